@@ -1,0 +1,71 @@
+"""One login's view of the account: its roles, its temporary agents and what it may touch."""
+
+from dataclasses import dataclass, field
+
+from agent_provider.emulator.lexer import Refusal, Statement
+from agent_provider.emulator.script import Script
+from agent_provider.emulator.store import Name, Store, StoredAgent
+
+Rows = list[dict[str, str | None]]
+
+DONE: Rows = [{"status": "Statement executed successfully."}]
+AGENT_PRIVILEGES = ("USAGE", "MODIFY", "MONITOR")
+# The number of an error for which the sources give only the text.
+UNKNOWN_CODE = 399999
+
+
+def not_found(kind: str, name: Name) -> Refusal:
+    return Refusal(2003, "02000", f"SQL compilation error:\n{kind} '{'.'.join(name)}' does not exist or not authorized.")
+
+
+def forbidden(kind: str, name: Name) -> Refusal:
+    message = f"SQL access control error:\nInsufficient privileges to operate on {kind} '{name[-1]}'."
+    return Refusal(3001, "42501", message)
+
+
+def invalid(message: str) -> Refusal:
+    return Refusal(UNKNOWN_CODE, "22000", message)
+
+
+@dataclass
+class Context:
+    script: Script
+    store: Store
+    role: str
+    namespace: Name = ()
+    secondary_roles: bool = True
+    temporary: dict[Name, StoredAgent] = field(default_factory=dict)
+    threads: dict[int, list[str]] = field(default_factory=dict)
+
+    @property
+    def roles(self) -> set[str]:
+        return {self.role, *(self.script.secondary_roles if self.secondary_roles else ())}
+
+    def can_see(self, *parts: str) -> bool:
+        return self.script.can_see(self.roles, *parts)
+
+    def agent_name(self, statement: Statement) -> Name:
+        parts = statement.name()
+        name = self.namespace[: max(0, 3 - len(parts))] + parts
+        if len(name) != 3:
+            raise Refusal(90105, "22000", "This session does not have a current database. Use a qualified name.")
+        if not self.can_see(*name[:2]):
+            raise not_found("Schema", name[:2])
+        return name
+
+    def visible(self, name: Name) -> StoredAgent | None:
+        agent = self.temporary.get(name) or self.store.get(name)
+        return agent if agent and self.can_see(*name[:2]) and agent.allows(self.roles, *AGENT_PRIVILEGES) else None
+
+    def agent(self, name: Name, *needs: str) -> StoredAgent:
+        agent = self.visible(name)
+        if agent is None:
+            raise not_found("Agent", name)
+        if needs and not agent.allows(self.roles, *needs):
+            raise forbidden("agent", name)
+        return agent
+
+    def save(self, agent: StoredAgent) -> Rows:
+        if agent.name not in self.temporary:
+            self.store.put(agent)
+        return DONE

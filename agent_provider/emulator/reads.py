@@ -1,0 +1,142 @@
+"""DESCRIBE, SHOW and LIST."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+
+from agent_provider.emulator.context import Context, Rows, not_found
+from agent_provider.emulator.lexer import Refusal, Statement
+from agent_provider.emulator.store import Name, StoredAgent
+
+_OBJECT_KINDS = ("SEMANTIC VIEWS", "CORTEX SEARCH SERVICES", "USER FUNCTIONS", "PROCEDURES", "MCP SERVERS")
+
+
+def _summary(agent: StoredAgent) -> dict[str, str | None]:
+    return {
+        "created_on": agent.created_on,
+        "name": agent.name[2],
+        "database_name": agent.name[0],
+        "schema_name": agent.name[1],
+        "owner": agent.owner,
+        "comment": agent.comment,
+        "profile": agent.profile,
+    }
+
+
+def _if_readable(context: Context, agent: StoredAgent, spec: str | None) -> str | None:
+    return None if agent.secure and agent.owner not in context.roles else spec
+
+
+def describe(context: Context, statement: Statement) -> Rows:
+    agent = context.agent(context.agent_name(statement))
+    statement.end()
+    shows_default = context.script.readings.describes == "default" and len(agent.versions) > 1
+    labels = ["DEFAULT", "FIRST", "LAST", *(version.alias for version in agent.versions if version.alias)]
+    details = {
+        "agent_spec": _if_readable(context, agent, agent.default_spec() if shows_default else agent.live or ""),
+        "default_version_name": agent.default,
+        "versions": json.dumps([version.name for version in agent.versions]),
+        "aliases": json.dumps({label: found.name for label in labels if (found := agent.version(label))}),
+    }
+    return [_summary(agent) | details]
+
+
+def show_versions(context: Context, statement: Statement) -> Rows:
+    agent = context.agent(context.agent_name(statement))
+    statement.end()
+
+    def row(name: str | None, spec: str, comment: str | None = None, default: bool = False) -> dict[str, str | None]:
+        columns = {
+            "created_on": agent.created_on,
+            "name": name,
+            "alias": None,  # Unreliable on real accounts, so nothing may depend on it.
+            "spec_file_path": f"snow://agent/{'.'.join(agent.name)}/versions/{(name or 'live').lower()}/",
+            "is_default": str(default).lower(),
+            "comment": comment,
+            "profile": agent.profile,
+        }
+        if context.script.readings.shows_version_specs:
+            columns["agent_spec"] = _if_readable(context, agent, spec)
+        return columns
+
+    default = agent.version("DEFAULT")
+    committed = [row(each.name, each.spec, each.comment, each is default) for each in reversed(agent.versions)]
+    return committed if agent.live is None else [row(None, agent.live), *committed]
+
+
+def show_grants(context: Context, statement: Statement) -> Rows:
+    agent = context.agent(context.agent_name(statement))
+    statement.end()
+    return [
+        {
+            "created_on": agent.created_on,
+            "privilege": privilege,
+            "granted_on": "CORTEX_AGENT",
+            "name": ".".join(agent.name),
+            "granted_to": kind,
+            "grantee_name": grantee,
+            "grant_option": str(privilege == "OWNERSHIP").lower(),
+            "granted_by": agent.owner,
+        }
+        for privilege, kind, grantee in [["OWNERSHIP", "ROLE", agent.owner], *agent.grants]
+    ]
+
+
+def _like(pattern: str) -> Callable[[str], object]:
+    expression = "".join({"%": ".*", "_": "."}.get(character, re.escape(character)) for character in pattern)
+    return re.compile(expression, re.IGNORECASE | re.DOTALL).fullmatch
+
+
+def _no_container() -> Refusal:
+    return Refusal(2043, "02000", "SQL compilation error:\nObject does not exist, or operation cannot be performed.")
+
+
+def _schema(context: Context, statement: Statement) -> Name:
+    statement.expect("IN SCHEMA")
+    schema = statement.name()
+    if len(schema) != 2 or not context.can_see(*schema):
+        raise _no_container()
+    return schema
+
+
+def _agent_rows(agents: Iterable[StoredAgent]) -> Rows:
+    return [_summary(agent) | {"is_secure": str(agent.secure).lower()} for agent in agents]
+
+
+def show_agents(context: Context, statement: Statement) -> Rows:
+    matches = _like(statement.text() if statement.accept("LIKE") else "%")
+    listing = statement.accept("IN SNOWFLAKE INTELLIGENCE")
+    if listing and statement.identifier() != context.script.intelligence:
+        raise _no_container()
+    schema = () if listing else _schema(context, statement)
+    statement.end()
+    names = {name for name in (*context.store.names(), *context.temporary) if matches(name[2])}
+    agents = (context.visible(name) for name in sorted(names) if listing or name[:2] == schema)
+    return _agent_rows(agent for agent in agents if agent and (agent.listed or not listing))
+
+
+def show_objects(context: Context, statement: Statement) -> Rows:
+    kind = statement.expect(*_OBJECT_KINDS, "WAREHOUSES", "SNOWFLAKE INTELLIGENCES")
+    if kind == "SNOWFLAKE INTELLIGENCES":
+        statement.end()
+        return [{"name": context.script.intelligence}] if context.script.intelligence else []
+    statement.expect("LIKE")
+    pattern = statement.text()
+    schema = () if kind == "WAREHOUSES" else _schema(context, statement)
+    statement.end()
+    names = {pattern.upper(), pattern, *(name.rpartition(".")[2] for name in context.script.objects if schema)}
+    return [{"name": name} for name in sorted(filter(_like(pattern), names)) if context.can_see(*schema, name)]
+
+
+def stage_file(location: str) -> tuple[Name, str]:
+    """Split `@db.schema.stage/path`."""
+    stage, _, path = location.removeprefix("@").partition("/")
+    return Statement(stage).name(), path
+
+
+def list_stage(context: Context, statement: Statement) -> Rows:
+    stage, path = stage_file(statement.take("string"))
+    statement.end()
+    if not context.can_see(*stage):
+        raise not_found("Stage", stage)
+    return [] if f"{'.'.join(stage)}/{path}" in context.script.missing else [{"name": f"{stage[-1].lower()}/{path}"}]

@@ -1,0 +1,124 @@
+"""Everything that a user can tell the emulator: what exists, what agents say and what goes wrong."""
+
+from pathlib import Path
+from re import Pattern
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+_MODELS = {
+    "claude": ["4-sonnet", "haiku-4-5", "sonnet-4-5", "sonnet-4-6", "sonnet-5"],
+    "claude-opus": ["4-5", "4-6", "4-7", "4-8", "5"],
+    "gemini": ["3.5-flash", "3.8-flash", "4-argon"],
+    "openai-gpt": ["5", "5-mini", "5.1", "5.2", "5.4"],
+}
+
+
+class SetupError(Exception):
+    """The emulator's script, file or port cannot be used."""
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", validate_assignment=True, coerce_numbers_to_str=True)
+
+
+class Readings(_Strict):
+    """One choice for each point on which the sources about Snowflake disagree or are silent."""
+
+    serves: Literal["default", "live", "pinned-or-live"] = "default"
+    describes: Literal["live", "default"] = "live"
+    publish: Literal["pins", "follows"] = "pins"
+    taken_alias: Literal["fails", "moves"] = "fails"
+    listing_survives_replace: bool = False
+    decodes_dollar_escapes: bool = True
+    respells_specs: bool = False
+    shows_version_specs: bool = False
+    analyst_needs_environment: bool = False
+    names_analyst_tool: bool = True
+
+
+class Latency(_Strict):
+    """Seconds."""
+
+    login: float = 0
+    statement: float = 0
+    run: float = 0
+
+
+class _Rule(_Strict):
+    skip: int = 0
+    times: int | None = None
+
+    def fires(self) -> bool:
+        """Count one match, and say whether the rule applies to it."""
+        if self.skip:
+            self.skip -= 1
+            return False
+        if self.times == 0:
+            return False
+        if self.times is not None:
+            self.times -= 1
+        return True
+
+
+class Reply(_Rule):
+    """What an agent answers when `agent`, `question` and `spec` are all found in the run."""
+
+    agent: Pattern[str] | None = None
+    question: Pattern[str] | None = None
+    spec: Pattern[str] | None = None
+    text: str = ""
+    tools: list[str] = []
+    tool_errors: dict[str, str] = {}
+    sql: str = "SELECT 1"
+    error: str | None = None
+    raw: dict[str, Any] | None = None
+
+
+class Fault(_Rule):
+    """What happens to a request whose statement holds `statement`."""
+
+    kind: Literal["error", "throttle", "lose-request", "lose-reply", "expire-session"]
+    statement: Pattern[str] | None = None
+    times: int | None = 1
+    code: int = 603
+    message: str = "SQL execution internal error."
+
+
+class Script(_Strict):
+    """Names are written as Snowflake stores them: upper case unless they were quoted, with no quotes."""
+
+    account: str = "EMULATOR"
+    credentials: list[str] | None = None
+    secondary_roles: list[str] = []
+    models: list[str] = ["auto", *(f"{family}-{size}" for family, sizes in _MODELS.items() for size in sizes)]
+    intelligence: str | None = "SNOWFLAKE_INTELLIGENCE_OBJECT_DEFAULT"
+    objects: list[str] = []
+    missing: list[str] = []
+    denied: dict[str, list[str]] = {}
+    read_only: list[str] = []
+    replies: list[Reply] = []
+    faults: list[Fault] = []
+    readings: Readings = Readings()
+    latency: Latency = Latency()
+
+    @classmethod
+    def load(cls, path: Path) -> "Script":
+        try:
+            return cls.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        except ValidationError as error:
+            reasons = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
+            raise SetupError(f"{path}: correct the emulator's script: {'; '.join(reasons)}") from None
+        except (OSError, yaml.YAMLError) as error:
+            raise SetupError(f"{path}: cannot read the emulator's script: {error}") from None
+
+    def can_see(self, roles: set[str], *parts: str) -> bool:
+        """A schema that `objects` mentions holds only those. Anything else exists unless it is `missing`."""
+        names = {".".join(parts[:length]) for length in range(1, len(parts) + 1)}
+        if names & set(self.missing) or all(names & set(self.denied.get(role, ())) for role in roles):
+            return False
+        if len(parts) < 3:
+            return True
+        siblings = [name for name in self.objects if name.startswith(f"{parts[0]}.{parts[1]}.")]
+        return not siblings or ".".join(parts) in siblings

@@ -1,0 +1,104 @@
+"""The account's agents, one SQLite row each, so that every statement is saved whole or not at all."""
+
+import json
+import sqlite3
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from agent_provider.emulator.script import SetupError
+
+FORMAT = 1
+
+Name = tuple[str, ...]
+
+
+@dataclass
+class Version:
+    number: int
+    spec: str
+    comment: str | None = None
+    alias: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"VERSION${self.number}"
+
+
+@dataclass
+class StoredAgent:
+    """Specs are JSON text. A grant is [privilege, kind of grantee, grantee]."""
+
+    name: Name
+    owner: str
+    live: str | None
+    versions: list[Version]
+    comment: str | None = None
+    profile: str | None = None
+    secure: bool = False
+    default: str = "LAST"
+    commits: int = 1
+    grants: list[list[str]] = field(default_factory=list)
+    listed: bool = False
+    created_on: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S.%f +0000"))
+
+    def version(self, label: str) -> Version | None:
+        """Find a version by name, alias or shortcut. Only an alias is sensitive to letter case."""
+        if label.upper() == "DEFAULT":
+            label = self.default
+        if label.upper() in ("FIRST", "LAST") and self.versions:
+            return self.versions[0 if label.upper() == "FIRST" else -1]
+        return next((each for each in self.versions if label.upper() == each.name or label == each.alias), None)
+
+    def default_spec(self) -> str | None:
+        version = self.version("DEFAULT")
+        return version.spec if version else None
+
+    def allows(self, roles: set[str], *privileges: str) -> bool:
+        """Whether these roles own the agent or hold one of the privileges."""
+        return self.owner in roles or any(
+            privilege in privileges and kind == "ROLE" and (grantee in roles or grantee == "PUBLIC")
+            for privilege, kind, grantee in self.grants
+        )
+
+
+def _restore(text: str) -> StoredAgent:
+    data: dict[str, Any] = json.loads(text)
+    return StoredAgent(**data | {"name": tuple(data["name"]), "versions": [Version(**v) for v in data["versions"]]})
+
+
+class Store:
+    def __init__(self, path: Path | None) -> None:
+        try:
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(path or ":memory:", check_same_thread=False, isolation_level=None, timeout=30)
+            found = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if found > FORMAT:
+                raise SetupError(f"{path} was written by a newer pulumi-cortex-agents. Upgrade the package.")
+            self._db.executescript(
+                f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT};
+                CREATE TABLE IF NOT EXISTS agents (name TEXT, dropped INTEGER, body TEXT, PRIMARY KEY (name, dropped))"""
+            )
+        except (OSError, sqlite3.Error) as error:
+            raise SetupError(f"{path} cannot be the emulator's file: {error}. Name another, or delete it.") from None
+
+    def get(self, name: Name, *, dropped: bool = False) -> StoredAgent | None:
+        query = "SELECT body FROM agents WHERE name = ? AND dropped = ?"
+        row = self._db.execute(query, (json.dumps(name), dropped)).fetchone()
+        return _restore(row[0]) if row else None
+
+    def names(self) -> list[Name]:
+        rows = self._db.execute("SELECT json_group_array(json(name)) FROM agents WHERE NOT dropped").fetchone()[0]
+        return [tuple(name) for name in json.loads(rows)]
+
+    def put(self, agent: StoredAgent) -> None:
+        self._db.execute("REPLACE INTO agents VALUES (?, 0, ?)", (json.dumps(agent.name), json.dumps(agent, default=vars)))
+
+    def set_dropped(self, name: Name, dropped: bool) -> None:
+        query = "UPDATE OR REPLACE agents SET dropped = ? WHERE name = ? AND dropped = ?"
+        self._db.execute(query, (dropped, json.dumps(name), not dropped))
+
+    def close(self) -> None:
+        self._db.close()
