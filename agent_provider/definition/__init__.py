@@ -1,0 +1,1 @@
+"""What a team wants an agent to be, as plain values. No files, no network and no Pulumi."""

@@ -1,0 +1,68 @@
+"""One agent as a stack wants it, and the stack's choices about how to release it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from agent_provider.definition.cases import Case
+from agent_provider.definition.names import Name, parse_parts, spell
+from agent_provider.definition.spec import Json, digest
+
+PRIVILEGES = ("USAGE", "MONITOR", "MODIFY")
+
+
+class Grant(NamedTuple):
+    """A grantee of one part is a role, and one of two parts is a database role."""
+
+    privilege: str
+    grantee: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Grant":
+        privilege, _, grantee = text.partition(" to ")
+        return cls(privilege, parse_parts(grantee))
+
+    def __str__(self) -> str:
+        return f"{self.privilege} to {spell(*self.grantee)}"
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: Name
+    spec: Json
+    comment: str = ""
+    profile: Json = field(default_factory=dict)
+    secure: bool = False
+    grants: frozenset[Grant] = frozenset()
+    intelligence: bool = False
+    alias: str = ""
+    revision: str = ""
+    cases: tuple[Case, ...] = ()
+
+    @cached_property
+    def spec_digest(self) -> str:
+        return digest(self.spec)
+
+    @property
+    def release(self) -> str:
+        """What a version is known by. A new `revision` makes the same spec a new release."""
+        return f"{self.spec_digest}-{digest(self.revision)[:8]}" if self.revision else self.spec_digest
+
+
+def spec_digest_of(release: str) -> str:
+    return release.partition("-")[0]
+
+
+@dataclass(frozen=True)
+class Adoption:
+    overwrite: bool = False
+    from_stack: str = ""
+
+
+@dataclass(frozen=True)
+class Options:
+    strategy: Literal["alter", "replace"] = "alter"
+    gate: bool = True
+    references: Literal["warn", "error", "skip"] = "warn"
+    reveal_answers: bool = False
+    adoption: Adoption | None = None

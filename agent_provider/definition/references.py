@@ -1,0 +1,87 @@
+"""The Snowflake objects that a spec points at."""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from agent_provider.definition.names import Name, parse_parts, spell
+from agent_provider.definition.spec import ANALYST, SEARCH, Json, mapping, sequence, tool_types
+
+Path = tuple[str | int, ...]
+
+
+class Kind(StrEnum):
+    SEMANTIC_VIEW = "semantic view"
+    SEARCH_SERVICE = "search service"
+    FUNCTION = "function"
+    PROCEDURE = "procedure"
+    WAREHOUSE = "warehouse"
+    STAGE_FILE = "stage file"
+    MCP_SERVER = "MCP server"
+    AGENT = "agent"
+
+
+class Target(NamedTuple):
+    """`parts` is empty when the text is not a name at all. `file` is then that text, and else a path in a stage."""
+
+    kind: Kind
+    parts: tuple[str, ...]
+    file: str = ""
+
+    @property
+    def label(self) -> str:
+        if not self.parts:
+            return repr(self.file)
+        return f"@{spell(*self.parts)}/{self.file}" if self.kind == Kind.STAGE_FILE else spell(*self.parts)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.label}"
+
+
+def references(agent: Name, spec: Json) -> dict[Path, Target]:
+    """Each object by its place in the spec. A short name is taken to be beside the agent."""
+    return {
+        path: _resolve(agent, kind, text) for path, kind, text in _mentions(spec) if isinstance(text, str) and text
+    }
+
+
+def called_agents(agent: Name, spec: Json) -> dict[Name, Path]:
+    found = references(agent, spec).items()
+    return {Name(*target.parts): path for path, target in found if target.kind == Kind.AGENT and target.parts}
+
+
+def _resolve(agent: Name, kind: Kind, text: str) -> Target:
+    try:
+        if kind == Kind.WAREHOUSE:
+            # Snowflake takes this one name as written, letter case included.
+            return Target(kind, parse_parts(text, most=1) if text.startswith('"') else (text,))
+        if kind == Kind.STAGE_FILE:
+            stage, _, file = text.removeprefix("@").partition("/")
+            return Target(kind, agent.beside(stage), file)
+        return Target(kind, agent.beside(re.sub(r'\([^"]*\)\s*$', "", text)))  # A routine may list its arguments.
+    except ValueError:
+        return Target(kind, (), text)
+
+
+def _mentions(spec: Json) -> Iterator[tuple[Path, Kind, object]]:
+    types = tool_types(spec)
+    for tool in mapping(spec, "tool_resources"):
+        at = ("tool_resources", tool)
+        resource = mapping(spec, *at)
+        keys = {"semantic_view": Kind.SEMANTIC_VIEW, "semantic_model_file": Kind.STAGE_FILE}
+        keys |= {"search_service": Kind.SEARCH_SERVICE, "stage_path": Kind.STAGE_FILE, "agent_name": Kind.AGENT}
+        if types.get(tool) == SEARCH and "search_service" not in resource:
+            keys["name"] = Kind.SEARCH_SERVICE
+        if types.get(tool) != ANALYST and resource.get("type") != "system_execute_sql":
+            keys["identifier"] = Kind.PROCEDURE if str(resource.get("type")).lower() == "procedure" else Kind.FUNCTION
+        yield from (((*at, key), kind, resource[key]) for key, kind in keys.items() if key in resource)
+        warehouse = mapping(resource, "execution_environment").get("warehouse")
+        yield (*at, "execution_environment", "warehouse"), Kind.WAREHOUSE, warehouse
+        for index, subagent in enumerate(sequence(resource.get("subagents"))):
+            yield (*at, "subagents", index, "name"), Kind.AGENT, mapping(subagent).get("name")
+    for index, server in enumerate(sequence(spec.get("mcp_servers"))):
+        yield ("mcp_servers", index, "server_spec", "name"), Kind.MCP_SERVER, mapping(server, "server_spec").get("name")
+    for index, skill in enumerate(sequence(spec.get("skills"))):
+        if mapping(skill, "source").get("type") == "STAGE":
+            yield ("skills", index, "source", "path"), Kind.STAGE_FILE, mapping(skill, "source").get("path")

@@ -1,0 +1,127 @@
+"""One agent's values, checked and turned into its definition. Files and the Python API both come through here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agent_provider.definition.agent import PRIVILEGES, Definition, Grant, Options
+from agent_provider.definition.cases import Case, Expectation, Turn
+from agent_provider.definition.names import Name, parse_identifier, parse_parts, spell
+from agent_provider.definition.spec import MAX_PROFILE_BYTES, MAX_SPEC_BYTES, Json, compact, tool_types, wire_text
+from agent_provider.loading import agent_model, documents
+from agent_provider.loading.agent_model import AgentFile, SmokeCase
+from agent_provider.loading.nodes import Node
+from agent_provider.loading.policy import violations
+from agent_provider.loading.problems import Problems, suggest
+from agent_provider.loading.settings import Settings
+from agent_provider.loading.spec_rules import check_spec
+from agent_provider.loading.validation import validate
+
+# Stands in for a name that is missing or wrong, which has been reported.
+UNNAMED = "?"
+_MAX_CASE_NAME = 80
+
+
+@dataclass(frozen=True)
+class LoadedAgent:
+    definition: Definition
+    options: Options
+    protect: bool
+    node: Node
+
+
+def with_parsed_spec(node: Node, problems: Problems) -> Node:
+    """Parse a spec that was given as text."""
+    spec = node["spec"]
+    if not isinstance(spec.value, str):
+        return node
+    parsed = documents.parse(spec.value, spec.block or spec.place, problems, exact=spec.block is not None)
+    return node.holding(node.entries | {"spec": Node(parsed.value, parsed.place, spec.key_place)})
+
+
+def name_of(node: Node, default: str, settings: Settings) -> Name:
+    def part(text: str, otherwise: str | None = None) -> str:
+        try:
+            return parse_identifier(text)
+        except ValueError:
+            return otherwise or UNNAMED
+
+    database, schema = part(node["database"].text, settings.database), part(node["schema"].text, settings.schema_)
+    return Name(database, schema, part(node["name"].text or default))
+
+
+def define(node: Node, default_name: str, settings: Settings, problems: Problems) -> LoadedAgent:
+    """Always gives a definition. Where there were problems, it holds the parts that were right."""
+    file = validate(AgentFile, node, problems, spec={})
+    name = name_of(node, default_name, settings)
+    if name.name == UNNAMED and node["name"].value is None:
+        message = f"the agent has no `name`, and {default_name!r} is not a Snowflake name. Add `name:`"
+        problems.error(node.place, message)
+    check_spec(node["spec"], problems)
+
+    written = node["spec"].plain() if node["spec"].entries else {}
+    grants = file.grants.model_dump() if file.grants else {}
+    definition = Definition(
+        name=name,
+        spec=file.spec.model_dump(exclude_unset=True) or written,
+        comment=file.comment,
+        profile=file.profile.model_dump(exclude_none=True) if file.profile else {},
+        secure=file.secure,
+        grants=frozenset(Grant(each, parse_parts(role)) for each in PRIVILEGES for role in grants.get(each.lower(), ())),
+        intelligence=file.intelligence,
+        alias=file.alias or "",
+        revision=file.revision,
+        cases=define_cases(file.smoke, settings),
+    )
+    _check_size("spec", wire_text(definition.spec), MAX_SPEC_BYTES, node, problems)
+    _check_size("profile", compact(definition.profile), MAX_PROFILE_BYTES, node, problems)
+    _check_expected_tools(definition.spec, node["smoke"], problems)
+    for place, message in violations(definition, node, settings):
+        problems.error(place, message, by_policy=True)
+    protect = settings.protect if file.protect is None else file.protect
+    return LoadedAgent(definition, settings.options_for(name), protect, node)
+
+
+def define_cases(models: Sequence[SmokeCase], settings: Settings) -> tuple[Case, ...]:
+    cases = []
+    taken: Counter[str] = Counter()
+    for model in models:
+        asked = model.turns or [agent_model.Turn.model_construct(ask=model.ask or "")]
+        turns = tuple(_turn(turn, model, last=turn is asked[-1]) for turn in asked)
+        question = " ".join(turns[0].ask.split())[:_MAX_CASE_NAME]
+        name = model.name or (f"{question} (as {spell(model.role)})" if model.role else question)
+        while taken[name]:
+            taken[name] += 1
+            name = f"{name} #{taken[name]}"
+        taken[name] += 1
+        cases.append(Case(name, turns, model.role or settings.smoke_role, model.attempts, model.timeout))
+    return tuple(cases)
+
+
+def _turn(turn: agent_model.Turn, case: SmokeCase, *, last: bool) -> Turn:
+    expected: dict[str, list[str]] = {}
+    for expect in (turn.expect, case.expect if last else None):
+        for key, values in expect or ():
+            expected.setdefault(key, []).extend(values)
+    choice = turn.tool_choice or case.tool_choice
+    return Turn(turn.ask, Expectation(**expected), choice.model_dump(exclude_defaults=True) if choice else None)
+
+
+def _check_size(key: str, text: str, limit: int, node: Node, problems: Problems) -> None:
+    size = len(text.encode())
+    if size > limit:
+        problems.error(node[key].heading, f"the {key} is {size:,} bytes as JSON, and Snowflake takes {limit:,}. Shorten it")
+
+
+def _check_expected_tools(spec: Json, smoke: Node, problems: Problems) -> None:
+    """A misspelt name under `not_tools` would pass for ever."""
+    types = tool_types(spec)
+    if spec.get("mcp_servers") or spec.get("mcp_config") or "agent_toolset" in types.values():
+        return  # These bring tools that the spec does not name.
+    known = {name.casefold() for name in (*types, "data_to_chart")}
+    for turn in (turn for case in smoke.items for turn in (case, *case["turns"].items)):
+        for key in ("tools", "not_tools"):
+            for tool in turn["expect"][key].items or [turn["expect"][key]]:
+                if tool.text and tool.text.casefold() not in known:
+                    advice = suggest(tool.text, types, "Check the name")
+                    problems.warning(tool.place, f"the agent has no tool {tool.text!r}. {advice}")

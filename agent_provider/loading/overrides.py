@@ -1,0 +1,53 @@
+"""A stack's patch over an agent file.
+
+Mappings merge, null removes a key, tools are matched by name, and any other value is replaced whole.
+"""
+
+from agent_provider.loading.nodes import Node
+from agent_provider.loading.problems import Problems, suggest
+
+
+def apply_override(file: Node, patch: Node, problems: Problems) -> Node:
+    if "name" in patch.entries:
+        problems.error(patch["name"].heading, "an override cannot rename its agent. Use a var in the file's `name`")
+    patch_spec = patch["spec"]
+    if patch_spec["tools"].items:
+        tools, removed = _merge_tools(file["spec"]["tools"], patch_spec["tools"], problems)
+        patch_spec = patch_spec.holding(patch_spec.entries | {"tools": tools})
+        orphans = {name: tools.holding(None) for name in removed if name in file["spec"]["tool_resources"].entries}
+        if orphans:
+            resources = patch_spec["tool_resources"]
+            patch_spec.value["tool_resources"] = resources.holding(orphans | resources.entries)
+        patch = patch.holding(patch.entries | {"spec": patch_spec})
+    return _merge(file, patch)
+
+
+def _merge(base: Node, patch: Node) -> Node:
+    if not (isinstance(base.value, dict) and isinstance(patch.value, dict)):
+        return patch
+    merged = dict(base.value)
+    for key, value in patch.value.items():
+        if value.value is None and key in merged:
+            del merged[key]
+        else:
+            merged[key] = _merge(merged[key], value) if key in merged else value
+    return base.holding(merged)
+
+
+def _merge_tools(base: Node, patch: Node, problems: Problems) -> tuple[Node, set[str]]:
+    tools = list(base.items)
+    positions = {tool["tool_spec"]["name"].text: position for position, tool in enumerate(tools)}
+    removed = set()
+    for tool in patch.items:
+        name = tool["tool_spec"]["name"].text
+        if tool["remove"].value is not True:
+            if name in positions:
+                tools[positions[name]] = _merge(tools[positions[name]], tool)
+            else:
+                tools.append(tool)
+        elif name in positions:
+            removed.add(name)
+        else:
+            advice = suggest(name, positions, "Write `- {tool_spec: {name: NAME}, remove: true}`")
+            problems.error(tool.place, f"the agent has no tool {name!r} to remove. {advice}")
+    return patch.holding([tool for tool in tools if tool["tool_spec"]["name"].text not in removed]), removed

@@ -1,0 +1,63 @@
+"""The `cortex-agents:` keys of a stack."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from agent_provider.definition.agent import Adoption, Options
+from agent_provider.definition.names import Name, parse_parts
+from agent_provider.loading.model_types import ONE_OR_MORE, Identifier, Roles, Strict, Text, Texts
+
+
+class _Setting(Strict):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class MaxBudget(_Setting):
+    seconds: int | None = Field(None, gt=0)
+    tokens: int | None = Field(None, gt=0)
+
+
+class Policy(_Setting):
+    models: Texts | None = None
+    tool_types: Texts | None = None
+    max_budget: MaxBudget = Field(default_factory=MaxBudget)
+    databases: Annotated[list[Identifier], ONE_OR_MORE] | None = None
+    forbidden_roles: Roles = []
+    require_smoke: bool = False
+
+
+class AdoptEntry(_Setting):
+    name: Annotated[Text, AfterValidator(lambda name: parse_parts(name) and name)]
+    overwrite: bool = False
+    from_stack: Text = Field("", alias="from")
+
+
+def _adopt_entry(value: object) -> object:
+    return value if isinstance(value, dict) else {"name": value}
+
+
+class Settings(_Setting):
+    database: Identifier | None = None
+    schema_: Identifier | None = Field(None, alias="schema")
+    vars: dict[str, Text] = {}
+    overrides: dict[str, dict[str, Any]] = {}
+    update_strategy: Literal["alter", "replace"] = "alter"
+    protect: bool = True
+    adopt: list[Annotated[AdoptEntry, BeforeValidator(_adopt_entry)]] = []
+    smoke: bool = True
+    gate: bool = True
+    smoke_role: Identifier | None = None
+    reveal_answers: bool = False
+    references: Literal["warn", "error", "skip"] = "warn"
+    policy: Policy = Field(default_factory=Policy)
+
+    @cached_property
+    def _adoptions(self) -> dict[tuple[str, ...], Adoption]:
+        return {parse_parts(entry.name): Adoption(entry.overwrite, entry.from_stack) for entry in self.adopt}
+
+    def options_for(self, agent: Name) -> Options:
+        adoption = next(filter(None, map(self._adoptions.get, agent.spellings)), None)
+        return Options(self.update_strategy, self.gate, self.references, self.reveal_answers, adoption)

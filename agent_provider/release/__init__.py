@@ -1,0 +1,1 @@
+"""Carrying a plan out: trying a spec, writing it, reading it back and asking the agent its questions."""

@@ -1,0 +1,1 @@
+"""The Pulumi adapter: resources for the program, providers for the host, and what the two store."""
