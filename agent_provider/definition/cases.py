@@ -37,7 +37,7 @@ class Case:
     @classmethod
     def from_data(cls, name: str, data: Json) -> "Case":
         turns = tuple(Turn(**turn | {"expect": Expectation(**turn.get("expect", {}))}) for turn in data["turns"])
-        return cls(name, **data | {"turns": turns})
+        return cls(name, turns, **{key: value for key, value in data.items() if key != "turns"})
 
     def to_data(self) -> Json:
         """Plain data without the name and without defaults."""

@@ -41,9 +41,7 @@ class Target(NamedTuple):
 
 def references(agent: Name, spec: Json) -> dict[Path, Target]:
     """Each object by its place in the spec. A short name is taken to be beside the agent."""
-    return {
-        path: _resolve(agent, kind, text) for path, kind, text in _mentions(spec) if isinstance(text, str) and text
-    }
+    return {path: _resolve(agent, kind, text) for path, kind, text in _mentions(spec) if isinstance(text, str) and text}
 
 
 def called_agents(agent: Name, spec: Json) -> dict[Name, Path]:

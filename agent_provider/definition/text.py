@@ -23,7 +23,7 @@ class _Dumper(yaml.SafeDumper):
     def choose_scalar_style(self) -> str:
         # PyYAML gives up block text over a tab or a trailing space, which YAML itself allows there.
         event: Any = self.event
-        return "|" if event.style == "|" and not self.simple_key_context else str(super().choose_scalar_style())  # type: ignore[no-untyped-call]
+        return "|" if event.style == "|" and not self.simple_key_context else str(super().choose_scalar_style())
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:

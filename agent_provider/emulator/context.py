@@ -15,7 +15,9 @@ UNKNOWN_CODE = 399999
 
 
 def not_found(kind: str, name: Name) -> Refusal:
-    return Refusal(2003, "02000", f"SQL compilation error:\n{kind} '{'.'.join(name)}' does not exist or not authorized.")
+    return Refusal(
+        2003, "02000", f"SQL compilation error:\n{kind} '{'.'.join(name)}' does not exist or not authorized."
+    )
 
 
 def forbidden(kind: str, name: Name) -> Refusal:

@@ -89,7 +89,9 @@ class Service:
         if not accepted:
             return _failure(390189, f"Role '{role}' specified in the connect string does not exist or not authorized.")
         token = uuid.uuid4().hex
-        namespace = tuple(Statement(query[key]).identifier() for key in ("databaseName", "schemaName") if query.get(key))
+        namespace = tuple(
+            Statement(query[key]).identifier() for key in ("databaseName", "schemaName") if query.get(key)
+        )
         self.sessions[token] = Context(self.script, self.store, role, namespace)
         data = {
             "token": token,
@@ -127,7 +129,9 @@ class Service:
         limit = float((request.get("parameters") or {}).get("STATEMENT_TIMEOUT_IN_SECONDS") or "inf")
         time.sleep(min(seconds, limit))
         if seconds > limit:
-            return _failure(630, f"Statement reached its statement or warehouse timeout of {limit:g} second(s).", "57014")
+            return _failure(
+                630, f"Statement reached its statement or warehouse timeout of {limit:g} second(s).", "57014"
+            )
         return self._execute(context, sql)
 
     def _fault(self, sql: str) -> Fault | None:

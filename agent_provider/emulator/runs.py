@@ -155,7 +155,9 @@ def _derive(spec: Json, tools: dict[str, tuple[Json, Json]], request: Json, ques
     def words(text: str) -> set[str]:
         return set(re.findall(r"[^\W_]{4,}", text.lower()))
 
-    overlap = {name: len(words(question) & words(f"{name} {tool.get('description')}")) for name, (tool, _) in tools.items()}
+    overlap = {
+        name: len(words(question) & words(f"{name} {tool.get('description')}")) for name, (tool, _) in tools.items()
+    }
     choice = request.get("tool_choice") or {}
     best = sorted(overlap, key=overlap.__getitem__, reverse=True)[:1]
     chosen = choice.get("name") or [name for name in best if overlap[name] or choice.get("type") == "required"]

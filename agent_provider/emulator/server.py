@@ -95,7 +95,7 @@ class Emulator(Service):
     def served(self, name: str) -> Any:
         """The spec that users of this agent get."""
         agent = self.agent(name)
-        return json.loads(agent and served_spec(agent, self.script.readings) or "null")
+        return json.loads((agent and served_spec(agent, self.script.readings)) or "null")
 
     def publish(self, name: str, role: str = "SYSADMIN") -> None:
         """Press Snowsight's Publish button."""

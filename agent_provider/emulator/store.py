@@ -65,7 +65,8 @@ class StoredAgent:
 
 def _restore(text: str) -> StoredAgent:
     data: dict[str, Any] = json.loads(text)
-    return StoredAgent(**data | {"name": tuple(data["name"]), "versions": [Version(**v) for v in data["versions"]]})
+    data.update(name=tuple(data["name"]), versions=[Version(**version) for version in data["versions"]])
+    return StoredAgent(**data)
 
 
 class Store:
@@ -79,7 +80,7 @@ class Store:
                 raise SetupError(f"{path} was written by a newer pulumi-cortex-agents. Upgrade the package.")
             self._db.executescript(
                 f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT};
-                CREATE TABLE IF NOT EXISTS agents (name TEXT, dropped INTEGER, body TEXT, PRIMARY KEY (name, dropped))"""
+                CREATE TABLE IF NOT EXISTS agents (name TEXT, dropped INT, body TEXT, PRIMARY KEY (name, dropped))"""
             )
         except (OSError, sqlite3.Error) as error:
             raise SetupError(f"{path} cannot be the emulator's file: {error}. Name another, or delete it.") from None
@@ -94,7 +95,9 @@ class Store:
         return [tuple(name) for name in json.loads(rows)]
 
     def put(self, agent: StoredAgent) -> None:
-        self._db.execute("REPLACE INTO agents VALUES (?, 0, ?)", (json.dumps(agent.name), json.dumps(agent, default=vars)))
+        self._db.execute(
+            "REPLACE INTO agents VALUES (?, 0, ?)", (json.dumps(agent.name), json.dumps(agent, default=vars))
+        )
 
     def set_dropped(self, name: Name, dropped: bool) -> None:
         query = "UPDATE OR REPLACE agents SET dropped = ? WHERE name = ? AND dropped = ?"

@@ -67,7 +67,9 @@ def define(node: Node, default_name: str, settings: Settings, problems: Problems
         comment=file.comment,
         profile=file.profile.model_dump(exclude_none=True) if file.profile else {},
         secure=file.secure,
-        grants=frozenset(Grant(each, parse_parts(role)) for each in PRIVILEGES for role in grants.get(each.lower(), ())),
+        grants=frozenset(
+            Grant(each, parse_parts(role)) for each in PRIVILEGES for role in grants.get(each.lower(), ())
+        ),
         intelligence=file.intelligence,
         alias=file.alias or "",
         revision=file.revision,
@@ -110,7 +112,9 @@ def _turn(turn: agent_model.Turn, case: SmokeCase, *, last: bool) -> Turn:
 def _check_size(key: str, text: str, limit: int, node: Node, problems: Problems) -> None:
     size = len(text.encode())
     if size > limit:
-        problems.error(node[key].heading, f"the {key} is {size:,} bytes as JSON, and Snowflake takes {limit:,}. Shorten it")
+        problems.error(
+            node[key].heading, f"the {key} is {size:,} bytes as JSON, and Snowflake takes {limit:,}. Shorten it"
+        )
 
 
 def _check_expected_tools(spec: Json, smoke: Node, problems: Problems) -> None:

@@ -7,6 +7,8 @@ Plain scalars are typed as JSON types them: anything else is text.
 import json
 import math
 import re
+from collections.abc import Callable
+from typing import Any
 
 import yaml
 
@@ -84,7 +86,7 @@ def _typed(text: str) -> object:
 class _Reader:
     def __init__(self, text: str, origin: Place, exact: bool, problems: Problems) -> None:
         self._lines = text.split("\n")
-        self._next = yaml.CSafeLoader(text).get_event
+        self._next: Callable[[], Any] = yaml.CSafeLoader(text).get_event
         self._origin = origin
         self._exact = exact
         self._problems = problems

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from agent_provider.errors import AgentError, one_line
@@ -53,6 +54,14 @@ class Problems:
     @property
     def warnings(self) -> list[Problem]:
         return [problem for problem in self if problem.severity == "warning"]
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Collect a problem that was too bad to go on from."""
+        try:
+            yield
+        except InvalidInput as error:
+            self.extend(error.problems)
 
     def raise_errors(self) -> None:
         if self.errors:

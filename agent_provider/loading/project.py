@@ -15,7 +15,7 @@ from agent_provider.loading.agents import UNNAMED, LoadedAgent, define, name_of,
 from agent_provider.loading.files import Files
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.overrides import apply_override
-from agent_provider.loading.problems import InvalidInput, Place, Problems, suggest
+from agent_provider.loading.problems import Place, Problems, suggest
 from agent_provider.loading.stack_config import EngineConfig, StackConfig, read_config
 from agent_provider.loading.substitution import PROMPTS_FOLDER, Substituter
 
@@ -39,14 +39,17 @@ class Stack:
         for text in wanted:
             found = {name for name in self.agents if _parts(text) in name.spellings or text == name.name}
             if not found:
-                advice = suggest(text, (spell(name.name) for name in self.agents), f"Its agents are in {AGENTS_FOLDER}/")
+                advice = suggest(
+                    text, (spell(name.name) for name in self.agents), f"Its agents are in {AGENTS_FOLDER}/"
+                )
                 raise AgentError(f"stack {self.config.name} has no agent {text!r}. {advice}")
             chosen |= found
         return [agent for name, agent in self.agents.items() if not wanted or name in chosen]
 
     def reached_from(self, caller: Name) -> list[Name]:
         """Every agent of this stack that an agent calls, directly or through others."""
-        reached, waiting = set(), [caller]
+        reached: set[Name] = set()
+        waiting = [caller]
         while waiting:
             fresh = set(self.calls.get(waiting.pop(), ())) - reached
             reached |= fresh
@@ -74,7 +77,7 @@ class Project:
         return sorted(path for path in paths if path.lower().endswith(suffixes) and "/." not in path)
 
     def _read(self, path: str, problems: Problems) -> Node | None:
-        try:
+        with problems.catching():
             text = documents.decode(path, self._files.read(path))
             if path.lower().endswith(".md"):
                 # Editors differ on blank lines at either end, so those are not part of a prompt.
@@ -82,10 +85,8 @@ class Project:
                 place = Place(path, text.count("\n", 0, start) + 1)
                 return Node(text[start:].rstrip(), place, block=place)
             return with_parsed_spec(documents.parse(text, Place(path), problems), problems)
-        except InvalidInput as error:
-            problems.extend(error.problems)
-            self.unreadable.add(path)
-            return None
+        self.unreadable.add(path)
+        return None
 
     @cached_property
     def project_file(self) -> Node | None:
@@ -97,7 +98,9 @@ class Project:
         if self.project_file is None:
             return {}
         folder = posixpath.normpath(self.project_file["stackConfigDir"].text if self.project_file.value else "stacks")
-        matches = (re.search(r"(?:^|/)Pulumi\.([\w.-]+)\.ya?ml$", path) for path in self._files.paths(folder, deep=False))
+        matches = (
+            re.search(r"(?:^|/)Pulumi\.([\w.-]+)\.ya?ml$", path) for path in self._files.paths(folder, deep=False)
+        )
         return dict(sorted((match[1], match.string) for match in matches if match))
 
     @cached_property
@@ -119,13 +122,12 @@ class Project:
 
     def load(self, stack: str, engine: EngineConfig | None = None) -> Stack:
         problems = Problems()
-        config = self.config(stack, problems, engine)
-        if self.stack_files.get(stack) in self.unreadable:
-            return Stack(config, problems)
-        return self.load_with(config, problems)
+        return self.load_with(self.config(stack, problems, engine), problems)
 
     def load_with(self, config: StackConfig, problems: Problems) -> Stack:
         stack = Stack(config, problems)
+        if config.node.place.path in self.unreadable and not config.node.entries:
+            return stack  # Without its settings, every var in every file would be one more error.
         for key in ("database", "schema"):
             if config.node[key].value is None:
                 advice = f"Run `pulumi config set cortex-agents:{key} NAME`"
@@ -136,11 +138,9 @@ class Project:
 
         loader = _StackLoader(stack, self.prompts)
         for path, node in self.agent_files.items():
-            try:
-                if node:
+            if node:
+                with problems.catching():
                     loader.add(PurePosixPath(path).stem, node)
-            except InvalidInput as error:
-                problems.extend(error.problems)
         if not self.unreadable:
             loader.check_settings()
         _order_by_calls(stack)

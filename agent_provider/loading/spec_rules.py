@@ -49,7 +49,9 @@ def check_spec(spec: Node, problems: Problems) -> None:
     _check_keys(spec["instructions"], spec_model.Instructions, problems, nested)
     for sample in spec["instructions"]["sample_questions"].items:
         if sample.text:
-            problems.warning(sample.place, "Snowflake documents a sample question as a mapping. Write `- question: ...`")
+            problems.warning(
+                sample.place, "Snowflake documents a sample question as a mapping. Write `- question: ...`"
+            )
 
     tools: dict[str, Node] = {}
     for entry in spec["tools"].items:
@@ -71,7 +73,9 @@ def check_spec(spec: Node, problems: Problems) -> None:
         _check_resources(tools, spec["tool_resources"].entries, problems)
 
 
-def _check_keys(node: Node, model: type[BaseModel], problems: Problems, misplaced: dict[str, str] | None = None) -> None:
+def _check_keys(
+    node: Node, model: type[BaseModel], problems: Problems, misplaced: dict[str, str] | None = None
+) -> None:
     for key, value in node.entries.items():
         if key in model.model_fields:
             continue

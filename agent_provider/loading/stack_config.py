@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from agent_provider.definition.credentials import is_credential
+from agent_provider.definition.credentials import CONNECTION_KEY, is_credential
+from agent_provider.definition.spec import mapping
 from agent_provider.loading.nodes import Node, from_python
 from agent_provider.loading.problems import Place, Problems
 from agent_provider.loading.settings import Settings
@@ -13,10 +15,9 @@ from agent_provider.loading.substitution import placeholders
 from agent_provider.loading.validation import validate
 
 NAMESPACE = "cortex-agents:"
-CONNECTION_KEY = "pulumi-python:snowflake"
 BUILT_IN_VARS = ("database", "schema", "stack")
 
-_SECRET_REFUSED = "a secret cannot be used here, because any role that may use an agent can DESCRIBE it. Remove it"
+SECRET_REFUSED = "a secret cannot be used here, because any role that may use an agent can DESCRIBE it. Remove it"
 # Pulumi rewrites a stack's file whenever it saves it, and respells plain dates and numbers as it does.
 _RESPELLED_DATE = re.compile(r"(\d{4}-\d\d-\d\d) 00:00:00 \+0000 UTC")
 _NUMBER_AT_RISK = re.compile(r"-?(0\d+|\d+\.\d*0|0x[\da-fA-F]+|\d+(_\d+)+)")
@@ -35,13 +36,16 @@ class StackConfig:
     name: str
     settings: Settings
     node: Node
-    connection: Node
+    # None when the file alone does not tell: it holds secrets, or imports an ESC environment.
+    connection: dict[str, Any] | None
     variables: dict[str, Node]
 
 
 def read_config(name: str, project: Node, stack: Node, engine: EngineConfig | None, problems: Problems) -> StackConfig:
     keys = _qualified(project, _project_values(project["config"])) | _qualified(project, stack["config"].entries)
-    connection = keys.get(CONNECTION_KEY, stack[CONNECTION_KEY])
+    parameters = keys.get(CONNECTION_KEY, stack[CONNECTION_KEY])
+    hidden = stack["environment"].value or any(map(_is_secret, (parameters, *parameters.entries.values())))
+    connection = None if hidden else mapping(parameters.plain())
     _check_credentials(keys, problems)
     ours = {key: node for key, node in keys.items() if key.startswith(NAMESPACE)}
     if engine is not None:
@@ -69,11 +73,13 @@ def _qualified(project: Node, entries: dict[str, Node]) -> dict[str, Node]:
 
 def _project_values(config: Node) -> dict[str, Node]:
     """In Pulumi.yaml a mapping describes a key, and holds its value under `value` or `default`."""
-    described = {key: node.entries.get("value") or node["default"] for key, node in config.entries.items() if node.entries}
+    described = {
+        key: node.entries.get("value") or node["default"] for key, node in config.entries.items() if node.entries
+    }
     return {key: node for key, node in (config.entries | described).items() if node.value is not None}
 
 
-def is_secret(node: Node) -> bool:
+def _is_secret(node: Node) -> bool:
     return node.entries.keys() == {"secure"} and isinstance(node["secure"].value, str)
 
 
@@ -94,8 +100,8 @@ def _check_credentials(keys: dict[str, Node], problems: Problems) -> None:
 
 def _clean(node: Node, problems: Problems) -> Node:
     """Refuse secrets, and undo Pulumi's respelling of dates."""
-    if is_secret(node) and node["secure"].text not in ("true", "false"):
-        problems.error(node.heading, _SECRET_REFUSED)
+    if _is_secret(node) and node["secure"].text not in ("true", "false"):
+        problems.error(node.heading, SECRET_REFUSED)
         return node.holding("SECRET")
     if isinstance(node.value, dict):
         return node.holding({key: _clean(item, problems) for key, item in node.value.items()})
@@ -119,14 +125,14 @@ def _reconcile(written: dict[str, Node], engine: EngineConfig, problems: Problem
         if key in written and _agree(written[key], received):
             values[key] = written[key]
         elif key in engine.secret_keys:
-            problems.error(place, _SECRET_REFUSED)
+            problems.error(place, SECRET_REFUSED)
         else:
             values[key] = from_python(received, place)
     return values
 
 
 def _agree(node: Node, received: object) -> bool:
-    if is_secret(node):
+    if _is_secret(node):
         return True
     if isinstance(received, dict):
         return node.entries.keys() == received.keys() and all(_agree(node[key], received[key]) for key in received)

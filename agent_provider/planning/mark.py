@@ -107,5 +107,9 @@ def alias_key(alias: str) -> str:
 
 
 def declared_by(agent: Definition) -> frozenset[str]:
-    keys = [*map(grant_key, agent.grants), agent.alias and alias_key(agent.alias), LISTING if agent.intelligence else ""]
+    keys = [
+        *map(grant_key, agent.grants),
+        agent.alias and alias_key(agent.alias),
+        LISTING if agent.intelligence else "",
+    ]
     return frozenset(filter(None, keys))

@@ -46,7 +46,10 @@ def require_ownership(
     owner = f"belongs to another stack, with id {other}" if other else "exists, and this stack has not marked it"
     lines = [f"the agent {owner}. Nothing was changed."]
     if changes:
-        lines += ["It differs from its file (- there, + file):", *(f"  {line}" for line in changes[:_MAX_DIFFERENCE_LINES])]
+        lines += [
+            "It differs from its file (- there, + file):",
+            *(f"  {line}" for line in changes[:_MAX_DIFFERENCE_LINES]),
+        ]
     if len(changes) > _MAX_DIFFERENCE_LINES:
         lines.append(f"  and {len(changes) - _MAX_DIFFERENCE_LINES} more lines")
     lines += ["To take it over, put this under `cortex-agents:adopt` in the stack's file:", f"  - {entry}"]

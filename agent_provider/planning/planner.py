@@ -94,7 +94,9 @@ def _alias_needs_own_version(desired: Definition, existing: Existing, mark: Mark
     if not desired.alias or existing.aliases.get(desired.alias) == last.number:
         return False
     # A version holds one alias, so ours would push out somebody else's.
-    taken = any(number == last.number and alias_key(name) not in mark.declared for name, number in existing.aliases.items())
+    taken = any(
+        number == last.number and alias_key(name) not in mark.declared for name, number in existing.aliases.items()
+    )
     # An adopted agent was compared by its LIVE version, and its last commit may be older than that.
     unseen = mark.adopted and noted_release(last.comment) is None
     return taken or (unseen and (last.spec_digest is None or last.spec_digest != existing.spec_digest))

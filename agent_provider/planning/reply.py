@@ -57,7 +57,9 @@ def parse_reply(text: str, analysts: Sequence[str]) -> Reply:
     counts = (mapping(model, side).get("total") for model in usage for side in ("input_tokens", "output_tokens"))
     thread = {"thread_id": metadata.get("thread_id"), "parent_message_id": metadata.get("assistant_message_id")}
     return Reply(
-        text="\n".join(item["text"] for item in content if item.get("type") == "text" and isinstance(item.get("text"), str)),
+        text="\n".join(
+            item["text"] for item in content if item.get("type") == "text" and isinstance(item.get("text"), str)
+        ),
         calls=_calls(content, analysts),
         failure=_failure(body),
         tokens=sum(count for count in counts if isinstance(count, int)),
@@ -76,9 +78,7 @@ def _failure(body: Json) -> str:
 
 
 def _calls(content: list[Json], analysts: Sequence[str]) -> list[ToolCall]:
-    results = {
-        str(result.get("tool_use_id")): result for item in content if (result := mapping(item, "tool_result"))
-    }
+    results = {str(result.get("tool_use_id")): result for item in content if (result := mapping(item, "tool_result"))}
     calls = []
     # The SQL step belongs to the Analyst tool that was named last, or to the only one that there is.
     analyst = analysts[0] if len(analysts) == 1 else _SQL_STEP

@@ -82,4 +82,14 @@ class Drop:
 
 WritesSpec = Create | ModifyLive
 ChangesAnswers = WritesSpec | AddLive | Commit | ServeLast
-Step = ChangesAnswers | SetProperties | SetSecure | SetVersionComment | AliasLast | UnsetAlias | SetGrant | SetListed | Drop
+Step = (
+    ChangesAnswers
+    | SetProperties
+    | SetSecure
+    | SetVersionComment
+    | AliasLast
+    | UnsetAlias
+    | SetGrant
+    | SetListed
+    | Drop
+)

@@ -56,6 +56,9 @@ class Result:
         return "\n    ".join(lines)
 
 
+NO_CASES = Result("no cases", Verdict.UNTESTED)
+
+
 def judge(reply: Reply, expect: Expectation) -> Judgement:
     text = reply.text.casefold()
     called = {call.name.casefold() for call in reply.calls}

@@ -11,8 +11,8 @@ def with_advice(error: Refused, doing: str, agent: Name, step: steps.Step | None
     return AgentError(f"{doing}: {error}" + (f"\n{advice}" if advice else ""))
 
 
-def schema_grants(agent: Name, role: str) -> str:
-    containers = (f"DATABASE {spell(agent.database)}", f"SCHEMA {spell(*agent[:2])}")
+def schema_grants(name: tuple[str, ...], role: str) -> str:
+    containers = (f"DATABASE {spell(name[0])}", f"SCHEMA {spell(*name[:2])}")
     return " ".join(f"GRANT USAGE ON {container} TO ROLE {spell(role)};" for container in containers)
 
 

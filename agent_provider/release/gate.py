@@ -51,7 +51,9 @@ def require_intact_dollars(account: Account, agent: Definition) -> None:
     """`$$` travels as JSON escapes, and nobody has shown that Snowflake decodes them."""
     sent = {text.strip() for text in strings(agent.spec) if "$$" in text}
     if sent and not sent <= {text.strip() for text in strings(server_spelling(account, agent))}:
-        raise AgentError("this account does not store `$$` in a spec as it was sent. Nothing was changed. Reword the text")
+        raise AgentError(
+            "this account does not store `$$` in a spec as it was sent. Nothing was changed. Reword the text"
+        )
 
 
 def try_spec(account: Account, agent: Definition, on_result: OnResult = lambda _: None) -> list[Result]:

@@ -33,6 +33,11 @@ def is_rollback(release_id: str) -> bool:
     return release_id.startswith(_ROLLBACK)
 
 
+def rollbacks_of(account: Account) -> set[str]:
+    """The ids of the rollbacks that this run has made."""
+    return account.memo.get("rollbacks", set)
+
+
 class Release:
     """`record` is what state remembers of the agent, and None on a create."""
 
@@ -154,6 +159,7 @@ class Release:
             rewritten = any(isinstance(step, steps.ChangesAnswers) for step in planned)
             if self._proven and (not same or stopped):
                 release_id = _ROLLBACK + release_id
+                rollbacks_of(self._account).add(release_id)
             elif same and fingerprint.answers == record.released.answers == record.seen.answers and not rewritten:
                 release_id = record.release_id
             # What was rolled back is not proven: shipping it again goes through the gate.

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError, printable
 from agent_provider.snowflake import connection
 from agent_provider.snowflake.account import Account
@@ -33,7 +34,7 @@ def account() -> Account:
 def _open_account() -> Account:
     # Unlike what `configure` receives, this variable is fresh on refresh and destroy, after a rotation too.
     stack = json.loads(os.environ.get("PULUMI_CONFIG") or "{}")
-    configured = json.loads(stack.get("snowflake") or stack.get(connection.SETTING) or "{}")
+    configured = json.loads(stack.get("snowflake") or stack.get(CONNECTION_KEY) or "{}")
     opened = Account(connection.resolve(configured, os.environ), _say, _require_engine)
     threading.Thread(target=_exit_with_engine, args=(opened,), daemon=True).start()
     return opened

@@ -88,7 +88,18 @@ def decode_definition(inputs: Inputs) -> Definition:
 
 
 _OPTIONS = {"updateStrategy": "strategy", "gate": "gate", "references": "references", "revealAnswers": "reveal_answers"}
-DEFINITION_KEYS = ("name", "spec", "comment", "profile", "secure", "grants", "intelligence", "alias", "revision", "smoke")
+DEFINITION_KEYS = (
+    "name",
+    "spec",
+    "comment",
+    "profile",
+    "secure",
+    "grants",
+    "intelligence",
+    "alias",
+    "revision",
+    "smoke",
+)
 OPTION_KEYS = (*_OPTIONS, "adopt")
 
 

@@ -16,7 +16,7 @@ from agent_provider.definition.spec import compact, digest
 from agent_provider.errors import AgentError, printable
 from agent_provider.planning.mark import Claim
 from agent_provider.release import smoke, upkeep
-from agent_provider.release.releasing import Release, is_rollback
+from agent_provider.release.releasing import Release, is_rollback, rollbacks_of
 from agent_provider.resources import host, state
 from agent_provider.resources.inputs import (
     DEFINITION_KEYS,
@@ -61,7 +61,8 @@ class StackIdentityProvider(_Provider):
     def create(self, props: Inputs) -> dynamic.CreateResult:
         with _reporting("stack"):
             stack = secrets.token_hex(6)
-            return dynamic.CreateResult(stack, {"identity": f"{stack}@{host.account().identity.account}"})
+            identity = f"{stack}@{host.account().identity.account}"
+            return dynamic.CreateResult(stack, {"format": state.FORMAT, "identity": identity})
 
     def update(self, _id: str, olds: Inputs, _news: Inputs) -> dynamic.UpdateResult:
         return dynamic.UpdateResult(olds)
@@ -107,8 +108,12 @@ class AgentProvider(_Provider):
             found = upkeep.refresh(host.account(), record)
         if found is None:
             return dynamic.ReadResult("", {})
-        live = {key: value for key, value in inputs.items() if key not in DEFINITION_KEYS} | encode_definition(found.live)
-        return dynamic.ReadResult(id_, state.save(found.record, inputs), live | {"status": "; ".join(found.drift) or CURRENT})
+        live = {key: value for key, value in inputs.items() if key not in DEFINITION_KEYS} | encode_definition(
+            found.live
+        )
+        return dynamic.ReadResult(
+            id_, state.save(found.record, inputs), live | {"status": "; ".join(found.drift) or CURRENT}
+        )
 
     def delete(self, id_: str, props: Inputs) -> None:
         with _reporting(id_):
@@ -135,9 +140,12 @@ class SmokeTestProvider(_Provider):
             account = host.account()
             account.require(news["stack"].partition("@")[2])
             cases = decode_cases(news.get("cases", {}))
-            results = smoke.ask_deployed(account, agent, unpack(news.get("analysts", "[]")), cases)
+            if not cases:
+                raise AgentError("the smoke test has no cases. Pass `cases=`, or give the Agent `smoke=`")
+            results = smoke.ask_deployed(account, agent, unpack(news["analysts"]), cases)
             if failures := smoke.explain_failures(results, reveal_answers=news.get("revealAnswers", False)):
-                fresh = set(releases) - set(olds.get("releases", "").split())
+                # A rollback excuses the one test that follows it. A new resource has no earlier test to go by.
+                fresh = set(releases) - set(olds["releases"].split()) if olds else set(releases) & rollbacks_of(account)
                 if not any(map(is_rollback, fresh)):
                     raise AgentError(
                         f"{version} is live, and failed its smoke test. {failures}\n"
@@ -145,4 +153,7 @@ class SmokeTestProvider(_Provider):
                     )
                 account.say(f"warning: {agent}: after the rollback, with {version} live, {failures}")
         answers = json.dumps({result.case: printable(result.answer) for result in results})
-        return tested | {"summaries": compact({result.case: result.summary() for result in results}), "answers": answers}
+        return tested | {
+            "summaries": compact({result.case: result.summary() for result in results}),
+            "answers": answers,
+        }

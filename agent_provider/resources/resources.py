@@ -1,8 +1,8 @@
 """The three resources as the engine knows them. Their type tokens are in every URN, and can never change."""
 
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 from urllib.parse import quote
 from weakref import WeakKeyDictionary
 
@@ -15,7 +15,11 @@ from agent_provider.loading.agents import LoadedAgent
 from agent_provider.resources import providers
 from agent_provider.resources.inputs import Inputs, encode_definition, encode_options, pack, unpack
 
+T = TypeVar("T")
+
 MODULE = "cortex-agents"
+
+_by_program: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()
 
 
 def resource_name(agent: Name) -> str:
@@ -24,26 +28,28 @@ def resource_name(agent: Name) -> str:
 
 
 def agent_inputs(agent: LoadedAgent) -> Inputs:
-    return encode_definition(agent.definition) | encode_options(agent.options)
-
-
-def smoke_inputs(agent: LoadedAgent) -> Inputs:
+    """With `analysts`, which the agent hands on to its smoke tests."""
     analysts = analyst_tools(agent.definition.spec)
-    return {"analysts": pack(analysts) if analysts else None}
+    return encode_definition(agent.definition) | encode_options(agent.options) | {"analysts": pack(analysts)}
+
+
+def once_for_program(key: str, make: Callable[[], T]) -> T:
+    """One process can run many programs, through the Automation API."""
+    values = _by_program.setdefault(pulumi.runtime.get_root_resource() or pulumi, {})
+    if key not in values:
+        values[key] = make()
+    value: T = values[key]
+    return value
 
 
 class StackIdentity(dynamic.Resource, module=MODULE, name="StackIdentity"):
     identity: Output[str]
 
-    _by_program: "WeakKeyDictionary[Any, StackIdentity]" = WeakKeyDictionary()
-
     @classmethod
     def shared(cls) -> Output[str]:
-        """The stack's id and account. One process can run many programs, through the Automation API."""
-        program = pulumi.runtime.get_root_resource() or cls
-        if program not in cls._by_program:
-            cls._by_program[program] = cls(providers.StackIdentityProvider(), "identity", {"identity": None})
-        return cls._by_program[program].identity
+        """The stack's id and account."""
+        provider = providers.StackIdentityProvider()
+        return once_for_program("identity", lambda: cls(provider, "identity", {"identity": None})).identity
 
 
 class AgentResource(dynamic.Resource, module=MODULE, name="Agent"):
@@ -53,7 +59,8 @@ class AgentResource(dynamic.Resource, module=MODULE, name="Agent"):
     """New after every release that may change the agent's answers."""
 
     def __init__(self, name: str, inputs: Inputs, opts: ResourceOptions) -> None:
-        self._inputs = inputs
+        self._inputs = inputs = dict(inputs)
+        self._analysts = inputs.pop("analysts")
         urn = pulumi.create_urn(name, f"pulumi-python:{self._resource_type_name}", opts.parent)
         ours = {"stack": StackIdentity.shared(), "resource": urn, "status": providers.CURRENT}
         super().__init__(providers.AgentProvider(), name, inputs | ours | {"version": None, "release_id": None}, opts)
@@ -73,15 +80,21 @@ class SmokeTestResource(dynamic.Resource, module=MODULE, name="SmokeTest"):
         name: str,
         agent: AgentResource,
         callees: Sequence[AgentResource],
-        inputs: Inputs,
+        cases: pulumi.Input[Any] | None = None,
         opts: ResourceOptions | None = None,
     ) -> None:
         self._reveal = agent._inputs.get("revealAnswers")
         release = Output.all(agent.version, *(each.release_id for each in (agent, *callees))).apply(" ".join)
-        shared = {"agent": agent._inputs["name"], "cases": agent._inputs.get("smoke"), "revealAnswers": self._reveal}
-        ours = {"stack": StackIdentity.shared(), "release": release, "summaries": None, "answers": None}
+        inputs = {
+            "agent": agent._inputs["name"],
+            "analysts": agent._analysts,
+            "cases": agent._inputs.get("smoke") if cases is None else cases,
+            "release": release,
+            "revealAnswers": self._reveal,
+            "stack": StackIdentity.shared(),
+        }
         opts = ResourceOptions.merge(opts, ResourceOptions(additional_secret_outputs=["answers"]))
-        super().__init__(providers.SmokeTestProvider(), name, shared | inputs | ours, opts)
+        super().__init__(providers.SmokeTestProvider(), name, inputs | {"summaries": None, "answers": None}, opts)
 
     @property
     def results(self) -> Output[dict[str, dict[str, Any]]]:
@@ -90,7 +103,7 @@ class SmokeTestResource(dynamic.Resource, module=MODULE, name="SmokeTest"):
         An answer is a secret unless the stack sets `revealAnswers`.
         """
 
-        def combine(values: list[Any]) -> Output[Any]:
+        def combine(values: list[Any]) -> dict[str, dict[str, Any]]:
             summaries, answers, reveal = json.loads(values[0]), json.loads(values[1]), values[2]
             shown = {case: answer if reveal else Output.secret(answer) for case, answer in answers.items()}
             return {case: summary | {"answer": shown[case]} for case, summary in summaries.items()}

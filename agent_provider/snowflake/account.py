@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, NamedTuple, Self
 
+from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError
 from agent_provider.snowflake import sql
 from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo, each
-from agent_provider.snowflake.connection import SETTING, Connection
+from agent_provider.snowflake.connection import Connection
 from agent_provider.snowflake.session import Login, LoginFailed, Session
 
 
@@ -81,8 +82,8 @@ class Account:
         if self.identity.account != expected:
             raise AgentError(
                 f"this stack's agents are in account {expected}, and its connection now leads to "
-                f"{self.identity.account}. Nothing was changed. Point {SETTING} or the SNOWFLAKE_* variables back, "
-                "or run `pulumi stack init NAME` to start a stack for the other account"
+                f"{self.identity.account}. Nothing was changed. Point {CONNECTION_KEY} or the SNOWFLAKE_* variables "
+                "back, or run `pulumi stack init NAME` to start a stack for the other account"
             )
 
     def close(self) -> None:

@@ -67,7 +67,9 @@ def look(account: Account, name: Name, *, grants: bool = False, listing: bool = 
 
 def look_at_versions(account: Account, name: Name) -> Existing | None:
     """All but SECURE, the grants and the listing."""
-    described, versions = each(lambda statement: _rows(account, statement), (sql.describe(name), sql.show_versions(name)))
+    described, versions = each(
+        lambda statement: _rows(account, statement), (sql.describe(name), sql.show_versions(name))
+    )
     return _existing(described[0], versions) if described and versions else None
 
 

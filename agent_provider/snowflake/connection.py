@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agent_provider.definition.credentials import is_credential
+from agent_provider.definition.credentials import CONNECTION_KEY, is_credential
 from agent_provider.errors import AgentError
 
-SETTING = "pulumi-python:snowflake"
-
 _IDENTITY = ("account", "user", "role", "warehouse", "host", "port", "protocol")
-_LOGIN = ("authenticator", "password", "token", "token_file_path", "private_key", "private_key_file")
-_LOGIN += ("workload_identity_provider",)
+_CREDENTIALS = ("password", "token", "token_file_path", "private_key", "private_key_file")
+_LOGIN = ("authenticator", "workload_identity_provider", *_CREDENTIALS)
 # The names that Snowflake's CLI and older connectors use.
 _SYNONYMS = {
     "private_key_raw": "private_key",
@@ -52,28 +50,36 @@ def resolve(configured: Mapping[str, Any], environment: Mapping[str, str]) -> Co
     file, script = given.pop("emulator", None), given.pop("emulator_script", None)
     if file is not None:
         if not isinstance(file, str):
-            raise AgentError(f"{SETTING}.emulator names the emulator's file. Set it to .cortex-agents/emulator.db")
+            raise AgentError(
+                f"{CONNECTION_KEY}.emulator names the emulator's file. Set it to .cortex-agents/emulator.db"
+            )
         # Whatever else is set is meant for a real account.
         kept = {name: given[name] for name in ("role", "warehouse") if name in given}
-        return Connection(_finish(kept | {"password": "no-password-needed"}), Path(file), Path(script) if script else None)
+        return Connection(
+            _finish(kept | {"password": "no-password-needed"}), Path(file), Path(script) if script else None
+        )
 
     if "connection_name" not in given:
         found = _canonical({name: environment.get(f"SNOWFLAKE_{name.upper()}") for name in _FROM_ENVIRONMENT})
-        if given.keys() & set(_LOGIN) - {"authenticator", "workload_identity_provider"}:
+        if given.keys() & _CREDENTIALS:
             # The stack has chosen how to log in, and a credential in the shell must not change that.
             found = {name: value for name, value in found.items() if name not in _LOGIN}
         given = found | given
         if not given.keys() & {"account", "server_url"}:
             raise AgentError(
-                f"the stack has no Snowflake connection. Run `pulumi config set --path {SETTING}.account ORG-ACCOUNT`, "
-                "and the same for `user` and a credential, or set SNOWFLAKE_ACCOUNT, SNOWFLAKE_USER and one of "
-                "SNOWFLAKE_PRIVATE_KEY_FILE, SNOWFLAKE_TOKEN and SNOWFLAKE_PASSWORD"
+                f"the stack has no Snowflake connection. Run `pulumi config set --path {CONNECTION_KEY}.account "
+                "ORG-ACCOUNT`, and the same for `user` and a credential, or set SNOWFLAKE_ACCOUNT, SNOWFLAKE_USER "
+                "and one of SNOWFLAKE_PRIVATE_KEY_FILE, SNOWFLAKE_TOKEN and SNOWFLAKE_PASSWORD"
             )
     return Connection(_finish(given))
 
 
 def _canonical(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    return {_SYNONYMS.get(name.lower(), name.lower()): value for name, value in parameters.items() if value not in (None, "")}
+    return {
+        _SYNONYMS.get(name.lower(), name.lower()): value
+        for name, value in parameters.items()
+        if value not in (None, "")
+    }
 
 
 def _finish(given: dict[str, Any]) -> dict[str, Any]:
@@ -85,11 +91,14 @@ def _finish(given: dict[str, Any]) -> dict[str, Any]:
         parameters.setdefault("authenticator", "SNOWFLAKE_JWT")
     elif "token" in given and not given.keys() & {"authenticator", "password", "connection_name"}:
         raise AgentError(
-            f"the connection has a token and does not say of what kind. Set {SETTING}.authenticator "
+            f"the connection has a token and does not say of what kind. Set {CONNECTION_KEY}.authenticator "
             "to PROGRAMMATIC_ACCESS_TOKEN, OAUTH or WORKLOAD_IDENTITY"
         )
     if "private_key_file" in given:
         parameters["private_key_file"] = str(Path(given["private_key_file"]).expanduser())
     # We quote every name, and rely on quotes keeping its letter case.
-    session = {"QUERY_TAG": parameters.pop("query_tag", "pulumi-cortex-agents"), "QUOTED_IDENTIFIERS_IGNORE_CASE": False}
+    session = {
+        "QUERY_TAG": parameters.pop("query_tag", "pulumi-cortex-agents"),
+        "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
+    }
     return parameters | {"session_parameters": session | given.get("session_parameters", {})}

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError
-from agent_provider.snowflake.connection import SETTING, Connection
+from agent_provider.snowflake.connection import Connection
 
 T = TypeVar("T")
 Rows = list[dict[str, Any]]
@@ -103,11 +104,11 @@ def retrying(failure: type[Interrupted], action: Callable[[], T]) -> T:
 
 
 def _explain_login(reason: str) -> str:
-    advice = f"Check {SETTING} in the stack's file, and the SNOWFLAKE_* variables"
+    advice = f"Check {CONNECTION_KEY} in the stack's file, and the SNOWFLAKE_* variables"
     if "private key" in reason.lower():
         advice = (
             "Check its passphrase (`private_key_password`), and that it is a PKCS#8 key with its line breaks: "
-            f"`pulumi config set --secret --path {SETTING}.private_key < key.p8`"
+            f"`pulumi config set --secret --path {CONNECTION_KEY}.private_key < key.p8`"
         )
     return f"cannot log in to Snowflake: {reason.rstrip('.')}. {advice}"
 

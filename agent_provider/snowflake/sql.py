@@ -91,7 +91,9 @@ def statement(name: Name, step: steps.Step, intelligence: str = "") -> str:
             verb, direction = ("GRANT", "TO") if held else ("REVOKE", "FROM")
             return f"{verb} {grant.privilege} ON AGENT {agent} {direction} {grantee}"
         case steps.SetListed(listed):
-            return f"ALTER SNOWFLAKE INTELLIGENCE {identifier(intelligence)} {'ADD' if listed else 'DROP'} AGENT {agent}"
+            return (
+                f"ALTER SNOWFLAKE INTELLIGENCE {identifier(intelligence)} {'ADD' if listed else 'DROP'} AGENT {agent}"
+            )
         case steps.Drop():
             return f"DROP AGENT IF EXISTS {agent}"
         case _:

@@ -1,0 +1,1 @@
+"""The `cortex-agents` command."""

@@ -1,0 +1,1 @@
+"""Agents that already exist, in an account or in scripts, written out as agent files."""

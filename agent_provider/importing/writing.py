@@ -1,0 +1,99 @@
+"""A definition as the agent file that a person would have written, and its entry in the stack's `adopt`."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from agent_provider.definition.agent import PRIVILEGES, Definition
+from agent_provider.definition.names import Name, spell
+from agent_provider.definition.spec import Json, digest
+from agent_provider.definition.text import to_yaml
+from agent_provider.loading import documents
+from agent_provider.loading.nodes import Node
+from agent_provider.loading.problems import InvalidInput, Place, Problems
+from agent_provider.loading.settings import Settings
+from agent_provider.loading.spec_model import Spec
+from agent_provider.loading.stack_config import NAMESPACE
+from agent_provider.loading.substitution import escape
+
+SCHEMA_LINK = "# yaml-language-server: $schema=../agent.schema.json\n"
+
+_ADOPT = f"{NAMESPACE}adopt"
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+
+
+def file_stem(agent: Name, taken: Collection[str]) -> str:
+    """Safe on any file system, and not among the lower-case stems that are `taken`."""
+    plain = unicodedata.normalize("NFKD", agent.name).encode("ascii", "ignore").decode().lower()
+    stem = re.sub(r"[^a-z0-9_]+", "_", plain).strip("_")[:80] or "agent"
+    if _RESERVED_ON_WINDOWS.fullmatch(stem):
+        stem += "_agent"
+    while stem in taken:
+        stem = f"{stem}_{digest(agent)[:6]}"
+    return stem
+
+
+def agent_file(agent: Definition, stem: str, settings: Settings) -> str:
+    name = agent.name
+    grants = {
+        each.lower(): sorted(spell(*g.grantee) for g in agent.grants if g.privilege == each) for each in PRIVILEGES
+    }
+    values = {
+        "name": name.name != stem.upper() or spell(name.name) != name.name,
+        "database": name.database != settings.database,
+        "schema": name.schema != settings.schema_,
+    }
+    data: Json = {key: spell(getattr(name, key)) for key, needed in values.items() if needed}
+    data |= {"comment": agent.comment, "profile": agent.profile, "secure": agent.secure, "spec": _in_order(agent.spec)}
+    data |= {"grants": {key: roles for key, roles in grants.items() if roles}, "intelligence": agent.intelligence}
+    return SCHEMA_LINK + to_yaml(escape({key: value for key, value in data.items() if value or key == "spec"}))
+
+
+def _in_order(spec: Json) -> Json:
+    with suppress(ValidationError):
+        return Spec.model_validate(spec).model_dump(exclude_unset=True)
+    return spec
+
+
+def adopt_lines(entries: Sequence[object], indent: str) -> str:
+    return "".join(f"{indent}- {to_yaml(entry, inline=True).strip()}\n" for entry in entries)
+
+
+def with_adoptions(text: str, entries: Sequence[object]) -> str | None:
+    """The stack's file with these entries added and every other line as it was, or None if we cannot see how."""
+    try:
+        root = _parse(text)
+        edited = _insert(text if text.endswith("\n") else f"{text}\n", root["config"], entries)
+        expected = root.plain()
+        expected["config"][_ADOPT] = [*entries, *(expected["config"].get(_ADOPT) or ())]
+        return edited if _parse(edited).plain() == expected else None
+    except InvalidInput:
+        return None
+
+
+def _parse(text: str) -> Node:
+    return documents.parse(text, Place(""), Problems())
+
+
+def _insert(text: str, config: Node, entries: Sequence[object]) -> str:
+    lines = text.split("\n")
+    adopt = config.entries.get(_ADOPT)
+    if adopt is None:
+        indent = " " * (config.place.column - 1)
+        lines[config.heading.line] = (
+            f"{indent}{_ADOPT}:\n{adopt_lines(entries, indent + '  ')}{lines[config.heading.line]}"
+        )
+        return "\n".join(lines)
+    key, value = adopt.heading, adopt.place
+    opening = lines[value.line - 1][value.column - 1 :]
+    if adopt.items and opening.startswith("["):
+        added = "".join(f"{to_yaml([entry], inline=True).strip()[1:-1]}, " for entry in entries)
+        lines[value.line - 1] = lines[value.line - 1][: value.column] + added + opening[1:]
+    else:
+        indent = " " * (value.column - 1 if adopt.items else key.column + 1)
+        lines[key.line - 1] = re.sub(r':\s+(\[\s*\]|""|null|~)', ":", lines[key.line - 1], count=1)
+        lines[key.line] = adopt_lines(entries, indent) + lines[key.line]
+    return "\n".join(lines)

@@ -1,0 +1,74 @@
+"""One project on one emulator, and a stopwatch for the commands that are run in it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import fleet
+import psutil
+
+from agent_provider.emulator import Emulator, Latency, Script
+
+LATENCY = Latency(login=0.5, statement=0.25, run=2)
+UP = ("pulumi", "up", "--yes", "--skip-preview")
+WIDE = ("--parallel", "64")
+
+
+class Bench:
+    def __init__(self, **environment: str) -> None:
+        self._folder = tempfile.TemporaryDirectory()
+        self.path = Path(self._folder.name)
+        self.emulator = Emulator(Script(latency=LATENCY))
+        self.peak_megabytes: dict[str, float] = defaultdict(float)
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("SNOWFLAKE_", "PULUMI_"))}
+        self.environment = inherited | environment | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PULUMI_HOME": str(self.path / ".home"),
+            "PULUMI_BACKEND_URL": "file://.",
+            "PULUMI_CONFIG_PASSPHRASE": "",
+            "PULUMI_SKIP_UPDATE_CHECK": "true",
+            "SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true",
+            "SNOWFLAKE_HOME": str(self.path / ".snowflake"),
+            "SNOWFLAKE_PASSWORD": "benchmark",
+        }  # fmt: skip
+        self.environment |= {f"SNOWFLAKE_{key.upper()}": str(value) for key, value in self.emulator.connection.items()}
+        fleet.new_project(self.path)
+        self.time("pulumi", "stack", "init", "dev")
+
+    def time(self, *command: str, watch_memory: bool = False) -> float:
+        """Seconds that the whole process took."""
+        with tempfile.TemporaryFile("w+") as output:
+            started = time.perf_counter()
+            process = psutil.Popen(
+                command, cwd=self.path, env=self.environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+            while watch_memory and process.poll() is None:
+                self._sample_memory(process)
+                time.sleep(0.25)
+            code = process.wait()
+            seconds = time.perf_counter() - started
+            if code:
+                output.seek(0)
+                sys.exit(f"{' '.join(command)} failed:\n{output.read()[-3000:]}")
+        return seconds
+
+    def _sample_memory(self, process: psutil.Process) -> None:
+        try:
+            for each in (process, *process.children(recursive=True)):
+                line = " ".join(each.cmdline())
+                markers = {"pulumi.dynamic": "provider", "python-exec": "program", "bin/cortex-agents": "command line"}
+                for kind in (kind for marker, kind in markers.items() if marker in line):
+                    self.peak_megabytes[kind] = max(self.peak_megabytes[kind], each.memory_info().rss / 1e6)
+        except psutil.Error:
+            pass  # It ended while we looked.
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.emulator.close()
+        self._folder.cleanup()

@@ -1,0 +1,71 @@
+"""Generated projects for the benchmark. Text is drawn at random, so it compresses no better than prose does."""
+
+import random
+import shutil
+import sys
+from pathlib import Path
+
+from agent_provider.definition.text import to_yaml
+
+ROOT = Path(__file__).parents[1]
+STACKS = ("local", "dev", "staging", "prod")
+QUESTION = "What was revenue last quarter?"
+
+
+def _sentences(rng: random.Random, size: int) -> str:
+    letters = "eeeeettttaaaooiinnsshhrrddllcumwfgypbvk"
+    vocabulary = ["".join(rng.choices(letters, k=rng.randint(2, 9))) for _ in range(400)]
+    return "".join(" ".join(rng.choices(vocabulary, k=12)).capitalize() + ".\n" for _ in range(size // 80))
+
+
+def spec(number: int, size: int, release: int, database: str = "${var.database}") -> dict:
+    """About `size` bytes of JSON, with a semantic view and a search service of its own."""
+    rng = random.Random(number)
+    prose = size - 750
+    environment = {"type": "warehouse", "warehouse": "AGENTS_WH"}
+    return {
+        "models": {"orchestration": "auto"},
+        "orchestration": {"budget": {"seconds": 60, "tokens": 16000}},
+        "instructions": {
+            "orchestration": _sentences(rng, prose * 2 // 3),
+            "response": f"Release {release}.\n{_sentences(rng, prose // 3)}",
+            "sample_questions": [{"question": QUESTION}],
+        },
+        "tools": [
+            {"tool_spec": {"type": "cortex_analyst_text_to_sql", "name": "Revenue", "description": "Revenue by day"}},
+            {"tool_spec": {"type": "cortex_search", "name": "Documents", "description": "Contracts and policies"}},
+        ],
+        "tool_resources": {
+            "Revenue": {"semantic_view": f"{database}.DATA.VIEW_{number}", "execution_environment": environment},
+            "Documents": {"search_service": f"{database}.DATA.SEARCH_{number}", "max_results": 5},
+        },
+    }
+
+
+def write_agents(project: Path, count: int, size: int, release: int, *, cases: bool) -> None:
+    for number in range(count):
+        file = {"comment": f"Agent {number}", "spec": spec(number, size, release)}
+        if cases:
+            file["smoke"] = [{"ask": QUESTION, "expect": {"tools": ["Revenue"]}}]
+        (project / f"stacks/agents/agent_{number}.yaml").write_text(to_yaml(file))
+
+
+def new_project(project: Path) -> None:
+    (project / "stacks/agents").mkdir(parents=True)
+    (project / ".venv").symlink_to(sys.prefix)
+    for name in ("Pulumi.yaml", "__main__.py"):
+        shutil.copy(ROOT / name, project)
+    for stack in STACKS:
+        config = {"cortex-agents:database": stack.upper(), "cortex-agents:schema": "AGENTS", "cortex-agents:protect": False}
+        (project / f"stacks/Pulumi.{stack}.yaml").write_text(to_yaml({"config": config}))
+
+
+PYTHON_PROGRAM = """\
+import json
+from pathlib import Path
+
+from agent_provider import Agent
+
+for name, spec in json.loads(Path("specs.json").read_text()).items():
+    Agent(name, spec=spec)
+"""
