@@ -8,9 +8,9 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-import fleet
 import psutil
 
+import fleet
 from agent_provider.emulator import Emulator, Latency, Script
 
 LATENCY = Latency(login=0.5, statement=0.25, run=2)

@@ -56,7 +56,11 @@ def new_project(project: Path) -> None:
     for name in ("Pulumi.yaml", "__main__.py"):
         shutil.copy(ROOT / name, project)
     for stack in STACKS:
-        config = {"cortex-agents:database": stack.upper(), "cortex-agents:schema": "AGENTS", "cortex-agents:protect": False}
+        config = {
+            "cortex-agents:database": stack.upper(),
+            "cortex-agents:schema": "AGENTS",
+            "cortex-agents:protect": False,
+        }
         (project / f"stacks/Pulumi.{stack}.yaml").write_text(to_yaml({"config": config}))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from agent_provider.loading.nodes import MAX_DEPTH, Node, WrittenFloat
+from agent_provider.loading.nodes import MAX_DEPTH, TOO_DEEP, Node, WrittenFloat
 from agent_provider.loading.problems import Place, Problems, refuse
 
 MAX_FILE_BYTES = 1_000_000
@@ -42,6 +42,8 @@ def parse(text: str, origin: Place, problems: Problems, *, exact: bool = True) -
         return reader.document()
     except yaml.MarkedYAMLError as error:
         place = reader.place(error.problem_mark)
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and can reach its own limit before ours.
+            raise refuse(place, TOO_DEEP) from None
         unclosed = "end of stream" in str(error.problem) or "simple key" in str(error.context)
         if error.context_mark and unclosed:
             place = reader.place(error.context_mark)
@@ -115,7 +117,7 @@ class _Reader:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise refuse(place, f"values nest more than {MAX_DEPTH} deep, which is the limit. Flatten them")
+            raise refuse(place, TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_EXPANDED_CHARACTERS:
             limits = f"{MAX_VALUES:,} values and {MAX_EXPANDED_CHARACTERS:,} characters"
             raise refuse(place, f"with its aliases expanded, the file is over the limit of {limits}. Shorten it")

@@ -8,6 +8,7 @@ from typing import Any
 from agent_provider.loading.problems import Place, refuse
 
 MAX_DEPTH = 64
+TOO_DEEP = f"values nest more than {MAX_DEPTH} deep, which is the limit. Flatten them"
 
 
 class WrittenFloat(float):
@@ -86,7 +87,7 @@ class Node:
 
 def from_python(value: object, place: Place, depth: int = 0) -> Node:
     if depth > MAX_DEPTH:
-        raise refuse(place, f"values nest more than {MAX_DEPTH} deep. Flatten them")
+        raise refuse(place, TOO_DEEP)
     if isinstance(value, Mapping):
         return Node({str(key): from_python(item, place, depth + 1) for key, item in value.items()}, place)
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):

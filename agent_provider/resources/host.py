@@ -1,6 +1,6 @@
 """The provider's process. Everything that relies on how Pulumi's engine and dynamic host work inside is here.
 
-tests/pulumi/test_host.py pins each of these against the real CLI.
+tests/pulumi_cli/ pins each of these against the real CLI.
 """
 
 import errno

@@ -88,7 +88,7 @@ class Account:
 
     def close(self) -> None:
         """Log out, which also ends any temporary agent."""
-        each(Login.close, self._logins)
+        each(lambda login: login.close(), self._logins)
         self._cleanup.close()
 
     def __enter__(self) -> Self:

@@ -16,7 +16,7 @@ def each(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
     waiting = list(items)
     if len(waiting) < 2:
         return [action(item) for item in waiting]
-    pool = ThreadPoolExecutor(MAX_AT_ONCE - 1)
+    pool = ThreadPoolExecutor(MAX_AT_ONCE)
     try:
         others = [pool.submit(action, item) for item in waiting[1:]]
         return [action(waiting[0]), *(other.result() for other in others)]

@@ -1,0 +1,118 @@
+import pytest
+import yaml
+
+from agent_provider.emulator import Readings
+from agent_provider.errors import AgentError
+from support.engine import Engine
+from support.samples import CASE, NAME, create_by_hand, edit_live, response_of, spec, writes
+
+
+def refusal(engine, **file):
+    """The message, and the `adopt` list that its last line proposes."""
+    with pytest.raises(AgentError) as caught:
+        engine.up(**file)
+    assert writes(engine.emulator.statements) == []
+    return str(caught.value), yaml.safe_load(str(caught.value).splitlines()[-1])
+
+
+@pytest.mark.parametrize("respells", [False, True])
+@pytest.mark.parametrize("strategy", ["alter", "replace"])
+def test_an_equal_agent_is_taken_over_untouched(engine, emulator, strategy, respells):
+    emulator.script.readings = Readings(respells_specs=respells)
+    engine.settings["updateStrategy"] = strategy
+    create_by_hand(emulator, clauses="COMMENT = 'Mine'")
+    emulator.sql(f"ALTER AGENT {NAME} MODIFY VERSION VERSION$1 SET COMMENT = 'first go'")
+    emulator.sql(f"GRANT USAGE ON AGENT {NAME} TO ROLE FINANCE")
+    before = emulator.agent(NAME)
+
+    _, engine.settings["adopt"] = refusal(engine, spec=spec(), comment="Mine")
+    assert engine.settings["adopt"] == [NAME]
+    engine.up(spec=spec(), comment="Mine")
+
+    after = emulator.agent(NAME)
+    assert after.versions[0].comment.startswith("first go [")
+    after.versions[0].comment = "first go"
+    assert after == before
+    engine.up(spec=spec("two"), comment="Mine")
+    assert (emulator.agent(NAME).created_on, response_of(emulator)) == (before.created_on, "two")
+
+
+def test_a_different_agent_needs_overwrite_and_the_refusal_shows_why(engine, emulator):
+    create_by_hand(emulator, "theirs")
+    engine.settings["adopt"] = ["helper"]
+    message, engine.settings["adopt"] = refusal(engine, spec=spec("ours"))
+    assert "spec.instructions.response:\n    - theirs\n    + ours" in message
+    assert engine.settings["adopt"] == [{"name": NAME, "overwrite": True}]
+
+    engine.up(spec=spec("ours"))
+    assert response_of(emulator) == "ours"
+    assert "theirs" in emulator.agent(NAME).versions[0].spec
+
+
+def test_an_unreadable_agent_needs_overwrite(engine, emulator):
+    create_by_hand(emulator)
+    emulator.publish(NAME)
+    message, entries = refusal(engine, spec=spec(), settings={"adopt": ["helper"]})
+    assert "cannot be read" in message
+    engine.up(spec=spec(), settings={"adopt": entries})
+    assert emulator.agent(NAME).live
+
+
+def test_taking_over_never_ships_a_draft_unasked(engine, emulator):
+    emulator.script.readings = Readings(shows_version_specs=True)
+    create_by_hand(emulator)
+    emulator.publish(NAME)
+    edit_live(emulator, "draft")
+    message, _ = refusal(engine, spec=spec("draft"), settings={"adopt": ["helper"]})
+    assert "is not its newest spec" in message
+
+
+def test_another_stack_needs_from_and_then_the_first_can_neither_change_nor_drop(engine, emulator):
+    engine.up(spec=spec())
+    clone = Engine(emulator)
+    _, entries = refusal(clone, spec=spec(), settings={"adopt": [{"name": "helper", "overwrite": True}]})
+    assert entries == [{"name": NAME, "from": engine.stack_id}]
+
+    clone.up(spec=spec(), settings={"adopt": entries})
+    assert len(emulator.agent(NAME).versions) == 1
+    assert clone.stack_id in engine.refresh()["status"]
+    assert "belongs to another stack" in refusal(engine, spec=spec("two"))[0]
+    engine.destroy()
+    assert "left in place" in engine.messages[-1]
+    assert response_of(emulator) == "one"
+
+
+def test_a_standing_overwrite_does_not_cover_later_edits(engine, emulator):
+    engine.settings["adopt"] = [{"name": "helper", "overwrite": True}]
+    engine.up(spec=spec())
+    create_by_hand(emulator, "theirs")
+    with pytest.raises(AgentError, match="--refresh"):
+        engine.up(spec=spec("two"))
+
+
+def test_an_agent_that_appears_during_the_gate_is_not_replaced(engine, emulator):
+    emulator.after_statement = lambda sql: "DATA_AGENT_RUN" in sql and create_by_hand(emulator, "theirs")
+    refusal(engine, spec=spec(), smoke=[CASE])
+    assert response_of(emulator) == "theirs"
+
+
+def test_an_agent_that_the_role_cannot_see_is_not_replaced(engine, emulator):
+    emulator.sql(f"CREATE AGENT {NAME} FROM SPECIFICATION $${{}}$$", role="FINANCE")
+    with pytest.raises(AgentError, match="another role owns an agent of this name"):
+        engine.up(spec=spec())
+    assert emulator.agent(NAME).owner == "FINANCE"
+
+
+@pytest.mark.parametrize("resource", ["urn:helper", "urn:renamed"])
+def test_deleting_the_resource_that_was_superseded_keeps_the_agent(engine, emulator, resource):
+    engine.up(spec=spec())
+    superseded, engine.resource = engine.outputs, resource
+    engine.up(spec=spec(), recreate=True)
+    engine.destroy(superseded)
+    assert len(emulator.agent(NAME).versions) == 1
+    assert engine.refresh() == {}
+
+    engine.destroy()
+    assert emulator.agent(NAME) is None
+    emulator.sql(engine.messages[-1].partition("back: ")[2])
+    assert response_of(emulator) == "one"

@@ -1,0 +1,97 @@
+import itertools
+from pathlib import Path
+
+import pytest
+from hypothesis import strategies as st
+
+from agent_provider.emulator import Readings
+
+ROOT = Path(__file__).parents[2]
+NAME = "DB.S.HELPER"
+CASE = {"name": "greets", "ask": "Hello?"}
+
+# Specs that other people wrote. They are not ours to ship, so tests that need them skip where they are absent.
+REAL_AGENTS = ROOT.parent / "shared" / "real-agents"
+needs_real_agents = pytest.mark.skipif(not REAL_AGENTS.is_dir(), reason="the folder of public agent specs is absent")
+
+EVERY_WAY_TO_SERVE = [
+    Readings(serves=serves, describes=describes, publish=publish)
+    for serves, describes, publish in itertools.product(
+        ["default", "live", "pinned-or-live"], ["live", "default"], ["pins", "follows"]
+    )
+]
+# Between them, every value of every reading that a release depends on.
+CONTRASTING = [
+    Readings(),
+    Readings(
+        serves="live", describes="default", taken_alias="moves", respells_specs=True, listing_survives_replace=True
+    ),
+    Readings(serves="pinned-or-live", publish="follows", shows_version_specs=True, respells_specs=True),
+]
+
+AWKWARD = ["$$", "$", "$$$", "'", "''", '"', "\\", "\\u0024", "%s", "%(x)s", "\0", "\x1b[31m", "\r\n", "\n", "\t", " "]
+AWKWARD += ["\x7f", "\x85", "\u2028", "\ufeff", "😀", "--", ";", "/*", "{{x}}", "${var.x}", "|\n", "- a\n- b", "true"]
+AWKWARD += ["<{%fg 1%}>", "null", "1.0", "::", "!", ".", "#", ": ", "é"]
+texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=8).map("".join)
+scalars = (
+    texts | st.none() | st.booleans() | st.integers(-(2**70), 2**70) | st.floats(allow_nan=False, allow_infinity=False)
+)
+values = st.recursive(
+    scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3), max_leaves=6
+)
+
+
+def label(readings):
+    chosen = readings.model_dump(exclude_defaults=True)
+    return ",".join(f"{key}={value}" for key, value in chosen.items()) or "defaults"
+
+
+def spec(response="one", **more):
+    return {"instructions": {"response": response}, **more}
+
+
+def tool(kind, name, **more):
+    return {"tool_spec": {"type": kind, "name": name, **more}}
+
+
+def analyst(response="one", view="DB.DATA.REVENUE"):
+    resource = {"semantic_view": view, "execution_environment": {"type": "warehouse", "warehouse": "WH"}}
+    tools = [tool("cortex_analyst_text_to_sql", "Revenue")]
+    return spec(response, tools=tools, tool_resources={"Revenue": resource})
+
+
+def calling(callee, response="one"):
+    return spec(response, tools=[tool("agent_toolset", "Ask")], tool_resources={"Ask": {"agent_name": callee}})
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def writes(statements):
+    """Those that change a permanent agent."""
+    reads = ("SELECT", "SHOW", "DESCRIBE", "USE", "LIST")
+    return [each for each in statements if not each.startswith(reads) and "_GATE_" not in each]
+
+
+def runs(statements):
+    return [each for each in statements if "DATA_AGENT_RUN" in each]
+
+
+def response_of(emulator, name=NAME):
+    return emulator.served(name)["instructions"]["response"]
+
+
+def edit_live(emulator, response, name=NAME):
+    """What saving a draft in Snowsight does."""
+    if emulator.agent(name).live is None:
+        emulator.sql(f"ALTER AGENT {name} ADD LIVE VERSION FROM LAST")
+    emulator.sql(
+        f"ALTER AGENT {name} MODIFY LIVE VERSION SET SPECIFICATION = $$instructions: {{response: {response}}}$$"
+    )
+
+
+def create_by_hand(emulator, response="one", name=NAME, clauses=""):
+    emulator.sql(
+        f"CREATE OR REPLACE AGENT {name} {clauses} FROM SPECIFICATION $$instructions: {{response: {response}}}$$"
+    )
