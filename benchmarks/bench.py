@@ -19,10 +19,10 @@ WIDE = ("--parallel", "64")
 
 
 class Bench:
-    def __init__(self, **environment: str) -> None:
+    def __init__(self, agents: int, **environment: str) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self.path = Path(self._folder.name)
-        self.emulator = Emulator(Script(latency=LATENCY))
+        self.emulator = Emulator(Script(latency=LATENCY, objects=fleet.objects(agents)))
         self.peak_megabytes: dict[str, float] = defaultdict(float)
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("SNOWFLAKE_", "PULUMI_"))}
         self.environment = inherited | environment | {
@@ -48,7 +48,7 @@ class Bench:
             )
             while watch_memory and process.poll() is None:
                 self._sample_memory(process)
-                time.sleep(0.25)
+                time.sleep(0.1)
             code = process.wait()
             seconds = time.perf_counter() - started
             if code:
@@ -60,7 +60,7 @@ class Bench:
         try:
             for each in (process, *process.children(recursive=True)):
                 line = " ".join(each.cmdline())
-                markers = {"pulumi.dynamic": "provider", "python-exec": "program", "bin/cortex-agents": "command line"}
+                markers = {"pulumi.dynamic": "provider", "python-exec": "program"}
                 for kind in (kind for marker, kind in markers.items() if marker in line):
                     self.peak_megabytes[kind] = max(self.peak_megabytes[kind], each.memory_info().rss / 1e6)
         except psutil.Error:

@@ -42,6 +42,10 @@ def spec(number: int, size: int, release: int, database: str = "${var.database}"
     }
 
 
+def objects(count: int) -> list[str]:
+    return [f"DEV.DATA.{kind}_{number}" for number in range(count) for kind in ("VIEW", "SEARCH")]
+
+
 def write_agents(project: Path, count: int, size: int, release: int, *, cases: bool) -> None:
     for number in range(count):
         file = {"comment": f"Agent {number}", "spec": spec(number, size, release)}

@@ -1,5 +1,6 @@
 """`cortex-agents smoke`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -51,8 +52,9 @@ def _test(account: Account, agent: Definition, candidate: bool, on_result: OnRes
         return [NO_CASES]
     try:
         if candidate:
-            gate.require_intact_dollars(account, agent)
-            return gate.try_spec(account, agent, on_result)
+            with ThreadPoolExecutor() as tidy:
+                gate.require_intact_dollars(account, agent, tidy)
+                return gate.try_spec(account, agent, tidy, on_result)
         return ask_deployed(account, agent.name, analyst_tools(agent.spec), agent.cases, on_result)
     except LoginFailed:
         raise

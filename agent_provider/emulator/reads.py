@@ -120,12 +120,12 @@ def show_objects(context: Context, statement: Statement) -> Rows:
     if kind == "SNOWFLAKE INTELLIGENCES":
         statement.end()
         return [{"name": context.script.intelligence}] if context.script.intelligence else []
-    statement.expect("LIKE")
-    pattern = statement.text()
+    pattern = statement.text() if statement.accept("LIKE") else None
     schema = () if kind == "WAREHOUSES" else _schema(context, statement)
     statement.end()
-    names = {pattern.upper(), pattern, *(name.rpartition(".")[2] for name in context.script.objects if schema)}
-    return [{"name": name} for name in sorted(filter(_like(pattern), names)) if context.can_see(*schema, name)]
+    # An object that the script does not speak of exists, but can only be found by name.
+    names = {*context.script.objects_in(schema), *((pattern, pattern.upper()) if pattern else ())}
+    return [{"name": name} for name in sorted(filter(_like(pattern or "%"), names)) if context.can_see(*schema, name)]
 
 
 def stage_file(location: str) -> tuple[Name, str]:

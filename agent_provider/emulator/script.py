@@ -120,5 +120,8 @@ class Script(_Strict):
             return False
         if len(parts) < 3:
             return True
-        siblings = [name for name in self.objects if name.startswith(f"{parts[0]}.{parts[1]}.")]
-        return not siblings or ".".join(parts) in siblings
+        return ".".join(parts) in self.objects or not self.objects_in(parts[:2])
+
+    def objects_in(self, schema: tuple[str, ...]) -> list[str]:
+        prefix = f"{'.'.join(schema)}."
+        return [name.removeprefix(prefix) for name in self.objects if name.startswith(prefix)]

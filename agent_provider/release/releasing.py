@@ -1,7 +1,9 @@
 """One release, from the first look to the read-back. Create, take-over, update and recovery are all this."""
 
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.references import references
@@ -50,15 +52,17 @@ class Release:
         self._claim = claim
         self._home = home
         self._record = record
+        self._tidy = ThreadPoolExecutor()
         self._seen = record.seen if record else None
         self._spellings = {desired.spec_digest}
+        self._server_spelling = cache(lambda: digest(gate.server_spelling(account, desired, self._tidy)))
         if record and record.released.spec and record.definition.spec_digest == desired.spec_digest:
             self._spellings.add(record.released.spec)
         # The current release and the one before it have been in front of users, so no test may block going back.
         self._proven = record is not None and desired.release in (record.definition.release, record.previous_release)
 
     def run(self) -> Record:
-        with self._account.memo.lock(("agent", self._desired.name)):
+        with self._account.memo.lock(("agent", self._desired.name)), self._tidy:
             _, found, _ = together(lambda: self._account.require(self._home), self._first_look, self._prefetch)
             self._seen = self._seen or (found and Fingerprint.of(found))
             planned = self._decide(found)
@@ -99,7 +103,7 @@ class Release:
         if existing is not None:
             familiar = (None, *self._spellings, *((record.released.spec, record.seen.spec) if record else ()))
             if existing.spec_digest not in familiar:
-                self._spellings.add(digest(gate.server_spelling(self._account, desired)))
+                self._spellings.add(self._server_spelling())
             require_ownership(desired, existing, self._claim, self._options.adoption, self._spellings)
             edits = unseen_edits(self._seen, existing, desired, self._spellings) if self._seen else []
             if edits:
@@ -128,12 +132,12 @@ class Release:
             account.say(f"warning: {desired.name}: {problem}")
         if self._proven:
             return False
-        gate.require_intact_dollars(account, desired)
+        gate.require_intact_dollars(account, desired, self._tidy)
         if not desired.cases:
             account.say(f"warning: {desired.name} is untested. Add cases under `smoke`")
         if not (desired.cases and options.gate):
             return False
-        results = gate.try_spec(account, desired)
+        results = gate.try_spec(account, desired, self._tidy)
         if failures := explain_failures(results, reveal_answers=options.reveal_answers):
             raise AgentError(f"the gate stopped this release, and users keep what they had. {failures}")
         for result in results:

@@ -125,7 +125,7 @@ def _as_shown(shown: str, *, qualified: bool) -> tuple[str, ...]:
 
 
 def agents_in(account: Account, database: str, schema: str) -> Rows | None:
-    return _rows(account, sql.show_agents(database, schema))
+    return _rows(account, sql.show_all(Kind.AGENT, database, schema))
 
 
 def intelligence_object(account: Account) -> str | None:
@@ -147,18 +147,26 @@ def listed_agents(account: Account) -> set[Name] | None:
 
 
 def exists(account: Account, target: Target) -> bool:
-    """Each object is looked up once for a run."""
+    """One listing serves every object of a kind in a schema.
 
-    def look_up() -> bool:
+    A listing stops at 10,000 rows and may be older than an object that this run made, so a miss is asked for by name.
+    """
+
+    def names(statement: str) -> set[str]:
         try:
-            names = [row["name"] for row in _rows(account, sql.show_like(target)) or ()]
+            return {row["name"] for row in _rows(account, statement) or ()}
         except Refused as error:
             if error.code != FORBIDDEN:
                 raise
-            return False
-        if target.kind != Kind.STAGE_FILE:
-            return target.parts[-1] in names
-        file = target.file.strip("/")
-        return not file or any(f"/{file}/" in f"/{name}/" for name in names)
+            return set()
 
-    return bool(target.parts) and account.memo.get(target, look_up)
+    def once(statement: str) -> set[str]:
+        return account.memo.get(statement, lambda: names(statement))
+
+    if not target.parts:
+        return False
+    if target.kind == Kind.STAGE_FILE:
+        file = target.file.strip("/")
+        return not file or any(f"/{file}/" in f"/{name}/" for name in once(sql.show_like(target)))
+    *schema, name = target.parts
+    return bool(schema and name in once(sql.show_all(target.kind, *schema))) or name in once(sql.show_like(target))

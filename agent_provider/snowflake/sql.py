@@ -120,8 +120,8 @@ def show_grants(name: Name) -> str:
     return f"SHOW GRANTS ON AGENT {identifier(*name)}"
 
 
-def show_agents(database: str, schema: str) -> str:
-    return f"SHOW AGENTS IN SCHEMA {identifier(database, schema)}"
+def show_all(kind: Kind, database: str, schema: str) -> str:
+    return f"SHOW {_PLURALS[kind]} IN SCHEMA {identifier(database, schema)}"
 
 
 def show_listing(intelligence: str) -> str:

@@ -46,8 +46,8 @@ def test_a_file_as_people_save_it_loads_like_a_clean_one(workspace, name):
 
 @pytest.mark.parametrize("text", ["no", "on", "2027-01-01", "007", "1.10", "1e3", "12:30", "42", "true", "0x1F"])
 def test_plain_text_stays_that_text(workspace, text):
-    file = f"comment: {text}\nspec: {{instructions: {{response: {text} }}}}\nsmoke: [{{ask: {text}, expect: {{contains: {text} }}}}]"
-    workspace.write("stacks/agents/helper.yaml", file)
+    file = "comment: X\nspec: {instructions: {response: X }}\nsmoke: [{ask: X, expect: {contains: X }}]"
+    workspace.write("stacks/agents/helper.yaml", file.replace("X", text))
     agent = only(workspace)
     (turn,) = agent.cases[0].turns
     assert {agent.comment, agent.spec["instructions"]["response"], turn.ask, *turn.expect.contains} == {text}

@@ -23,12 +23,14 @@ MISTAKES = {
     "trailing space in a tool's name": (
         "error",
         "'Docs ' does not match its resource 'Docs'",
-        "tools:\n  - tool_spec:\n      type: cortex_search\n      name: 'Docs '  # here\ntool_resources:\n  Docs: {name: a}",
+        "tools:\n  - tool_spec:\n      type: cortex_search\n      name: 'Docs '  # here\n"
+        "tool_resources:\n  Docs: {name: a}",
     ),
     "lost tool_spec header": (
         "error",
         "duplicate key 'description'",
-        "tools:\n  - tool_spec:\n      type: web_search\n      name: A\n      description: a\n      description: b  # here",
+        "tools:\n  - tool_spec:\n      type: web_search\n      name: A\n      description: a\n"
+        "      description: b  # here",
     ),
     "resources inside a tool": (
         "error",
@@ -103,11 +105,12 @@ MISTAKES = {
 }
 
 FINE = {
-    "search by name": "tools: [tool_spec: {type: cortex_search, name: A}]\ntool_resources: {A: {name: s.v, max_results: '5'}}",
+    "search by name": "tools: [tool_spec: {type: cortex_search, name: A}]\n"
+    "tool_resources: {A: {name: s.v, max_results: '5'}}",
     "search by service": "tools: [tool_spec: {type: cortex_search, name: 'HR: docs'}]\n"
     "tool_resources: {'HR: docs': {search_service: a.b.c, max_results: 5, columns: [x], experimental: {w: 1.5}}}",
     "system and samples": "instructions: {system: a, sample_questions: [question: b]}",
-    "tools with no resource": "tools: [tool_spec: {type: data_to_chart, name: A}, tool_spec: {type: web_search, name: B}]",
+    "no resource": "tools: [tool_spec: {type: data_to_chart, name: A}, tool_spec: {type: web_search, name: B}]",
     "null resource": "tools: [tool_spec: {type: code_execution, name: A}]\ntool_resources: {A: null}",
     "empty model": 'models: {orchestration: ""}',
     "mcp": "mcp_servers: [server_spec: {name: a.b.c}]",

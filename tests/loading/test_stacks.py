@@ -171,7 +171,8 @@ def test_a_stack_file_means_the_same_after_pulumi_has_saved_it(workspace):
     workspace.write(
         STACK,
         HEAD
-        + '  cortex-agents:gate: "false"\n  cortex-agents:policy: ""\n  cortex-agents:vars:\n    day: 2027-01-01 00:00:00 +0000 UTC\n    flag: no\n',
+        + '  cortex-agents:gate: "false"\n  cortex-agents:policy: ""\n'
+        + "  cortex-agents:vars:\n    day: 2027-01-01 00:00:00 +0000 UTC\n    flag: no\n",
     )
     assert helper(workspace).spec == spec("2027-01-01 no")
     assert workspace.load().config.settings.gate is False
