@@ -4,10 +4,12 @@ from pathlib import Path
 
 from agent_provider.errors import AgentError
 from agent_provider.loading.files import Folder
+from agent_provider.loading.nodes import relax_garbage_collection
 from agent_provider.loading.project import Project, Stack
 
 
 def open_project() -> Project:
+    relax_garbage_collection()
     project = Project(Folder(Path()))
     if project.project_file is None:
         raise AgentError("there is no Pulumi.yaml here. Go to the project's folder, or run `cortex-agents init`")

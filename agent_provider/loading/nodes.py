@@ -1,5 +1,6 @@
 """A parsed value that remembers where each of its parts was written."""
 
+import gc
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,11 @@ from agent_provider.loading.problems import Place, refuse
 
 MAX_DEPTH = 64
 TOO_DEEP = f"values nest more than {MAX_DEPTH} deep, which is the limit. Flatten them"
+
+
+def relax_garbage_collection() -> None:
+    """A fleet is a great many small objects that all stay alive, and looking them over again and again is slow."""
+    gc.set_threshold(100_000)
 
 
 class WrittenFloat(float):

@@ -19,7 +19,7 @@ from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError, printable
 from agent_provider.snowflake import connection
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import Memo
+from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo
 
 _THREADS = 256
 _WATCH_SECONDS = 0.5
@@ -51,6 +51,11 @@ def widen_thread_pool() -> None:
         pool = worker._args[0]()
         if isinstance(pool, ThreadPoolExecutor):
             pool._max_workers = max(pool._max_workers, _THREADS)
+            # A pool adds a thread only when handed work, and on refresh and destroy all the work is already queued.
+            all_started = threading.Event()
+            for _ in range(MAX_AT_ONCE):
+                pool.submit(all_started.wait, 1)
+            all_started.set()
 
 
 def hide_tracebacks() -> None:

@@ -7,6 +7,7 @@ import pulumi
 
 from agent_provider.definition.names import Name
 from agent_provider.errors import one_line
+from agent_provider.loading.nodes import relax_garbage_collection
 from agent_provider.loading.files import Folder
 from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
@@ -36,6 +37,7 @@ def report(problems: Problems) -> None:
 
 def deploy(folder: str | Path = ".") -> None:
     """Deploy the agents in `folder`/stacks/agents to the current stack, and export `agents` and `smoke`."""
+    relax_garbage_collection()
     stack = Project(Folder(Path(folder))).load(pulumi.get_stack(), engine_config())
     report(stack.problems)
 

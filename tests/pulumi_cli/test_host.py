@@ -75,12 +75,14 @@ def test_the_provider_stops_writing_when_pulumi_is_killed(workspace, emulator):
 def test_more_than_four_agents_are_written_at_once_and_share_their_look_ups(workspace, emulator):
     together = threading.Barrier(12)
     emulator.script.objects = ["A.B.C0", "A.B.C1"]
-    emulator.after_statement = lambda sql: sql.startswith("CREATE") and together.wait(timeout=60)
+    emulator.after_statement = lambda sql: sql.startswith(("CREATE", "DROP")) and together.wait(timeout=60)
     for number in range(12):
         workspace.agent(f"a{number}", spec=spec(mcp_servers=[{"server_spec": {"name": f"A.B.C{number % 2}"}}]))
+    workspace.stack(protect=False)
     workspace.up("--parallel", "64")
-    assert not together.broken
     assert (len(emulator.logins), sum("MCP SERVERS" in each for each in emulator.statements)) == (1, 1)
+    workspace.pulumi("destroy", "--yes", "--skip-preview", "--parallel", "64")
+    assert not together.broken
 
 
 def test_pulumi_does_not_take_the_package_for_a_plugin(workspace):
