@@ -1,5 +1,6 @@
 """`cortex-agents init`."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -9,11 +10,12 @@ import click
 
 from agent_provider.loading.project import AGENTS_FOLDER
 
-_IGNORED = ".venv/\n.cortex-agents/\n.pulumi/\n__pycache__/\n"
+_IGNORED = ".venv/\n.cortex-agents/\n__pycache__/\n"
+# What Pulumi adds to a stack's file once somebody has used the example in place.
+_KEYS = re.compile(rb"(?m)^(encryptionsalt|encryptedkey|secretsprovider):.*\n")
 _NEXT = """\
-  export PULUMI_BACKEND_URL=file://. PULUMI_CONFIG_PASSPHRASE=    # or keep your own `pulumi login`
-  cortex-agents check
-  pulumi stack init local
+  pulumi login --local       # unless you are logged in already
+  pulumi stack init local    # may ask you to choose a passphrase for the stack's secrets
   pulumi up"""
 
 
@@ -26,7 +28,7 @@ def _example() -> Path:
 def run(root: Path) -> None:
     example = _example()
     sources = [example / "Pulumi.yaml", example / "__main__.py", *sorted((example / "stacks").rglob("*.*"))]
-    files = {source.relative_to(example).as_posix(): source.read_bytes() for source in sources}
+    files = {source.relative_to(example).as_posix(): _KEYS.sub(b"", source.read_bytes()) for source in sources}
     if any((root / AGENTS_FOLDER).glob("*")):
         # The next `pulumi up` would deploy them beside the real ones.
         files = {path: content for path, content in files.items() if not path.startswith(AGENTS_FOLDER)}

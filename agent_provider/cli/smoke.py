@@ -18,7 +18,7 @@ from agent_provider.definition.spec import analyst_tools
 from agent_provider.errors import AgentError, one_line, printable
 from agent_provider.planning.verdict import NO_CASES, Result, Verdict
 from agent_provider.release import gate
-from agent_provider.release.smoke import OnResult, ask_deployed
+from agent_provider.release.smoke import OnResult, ask_deployed, could_not_run
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import each
 from agent_provider.snowflake.session import LoginFailed
@@ -59,7 +59,7 @@ def _test(account: Account, agent: Definition, candidate: bool, on_result: OnRes
     except LoginFailed:
         raise
     except AgentError as error:
-        return [Result(case.name, Verdict.ERROR, [str(error)]) for case in agent.cases]
+        return could_not_run(agent.cases, error)
 
 
 def _show(results: reports.Results, reveal: bool) -> None:

@@ -57,7 +57,8 @@ def _resolve(agent: Name, kind: Kind, text: str) -> Target:
         if kind == Kind.STAGE_FILE:
             stage, _, file = text.removeprefix("@").partition("/")
             return Target(kind, agent.beside(stage), file)
-        return Target(kind, agent.beside(re.sub(r'\([^"]*\)\s*$', "", text)))  # A routine may list its arguments.
+        # A routine may list its arguments, and an agent may name a version.
+        return Target(kind, agent.beside(re.sub(r'\([^"]*\)\s*$|![^"]*$', "", text)))
     except ValueError:
         return Target(kind, (), text)
 

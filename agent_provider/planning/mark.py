@@ -32,6 +32,16 @@ class Claim:
 
     stack: str
     token: str
+    # The token that this resource had under an earlier URN, which nothing else would ever withdraw.
+    former: str = ""
+
+
+def new_claim(stack: str, urn: str, earlier: Claim | None, random: str) -> Claim:
+    """A resource keeps its token until it is created again, or an alias or a stack's rename changes its URN."""
+    resource = digest(urn)[:8]
+    if earlier and earlier.token.startswith(f"{resource}."):
+        return Claim(stack, earlier.token)
+    return Claim(stack, f"{resource}.{random}", earlier.token if earlier else "")
 
 
 @dataclass(frozen=True)
@@ -50,9 +60,10 @@ class Mark:
     def declares_grants(self) -> bool:
         return any(key.startswith("g") for key in self.declared)
 
-    def with_token(self, token: str) -> "Mark":
-        resource = token.partition(".")[0]
-        return replace(self, tokens=frozenset({token, *(t for t in self.tokens if t.partition(".")[0] != resource)}))
+    def claimed_by(self, claim: Claim) -> "Mark":
+        resource = claim.token.partition(".")[0]
+        others = {token for token in self.tokens if token.partition(".")[0] != resource} - {claim.former}
+        return replace(self, tokens=frozenset({claim.token, *others}))
 
     def after(self, comment: str) -> str:
         """The comment with this mark at its end."""

@@ -37,7 +37,7 @@ def plan(
     The caller has established that this claim may change what exists.
     """
     if existing is None:
-        return [*_create(desired, Mark(claim.stack).with_token(claim.token)), *_give(desired, None)]
+        return [*_create(desired, Mark(claim.stack).claimed_by(claim)), *_give(desired, None)]
 
     holds_spec = existing.spec_digest in (desired.spec_digest, *spellings)
     mark = _claimed(desired, existing, claim, holds_spec)
@@ -68,13 +68,13 @@ def plan_retirement(existing: Existing, claim: Claim) -> list[Step]:
 
 def _claimed(desired: Definition, existing: Existing, claim: Claim, holds_spec: bool) -> Mark:
     if existing.mark and existing.mark.stack == claim.stack:
-        return existing.mark.with_token(claim.token)
+        return existing.mark.claimed_by(claim)
     last = existing.last
     release = existing.release_of(last)
     if release is None and holds_spec and serves_what_it_shows(existing):
         release = desired.release
     base = At(last.number, release) if release else None
-    return Mark(claim.stack, adopted=True, base=base, pending=existing.pending).with_token(claim.token)
+    return Mark(claim.stack, adopted=True, base=base, pending=existing.pending).claimed_by(claim)
 
 
 def serves_what_it_shows(existing: Existing) -> bool:

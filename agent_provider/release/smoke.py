@@ -7,6 +7,7 @@ from dataclasses import replace
 from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
+from agent_provider.errors import AgentError
 from agent_provider.planning.reply import Reply, parse_reply
 from agent_provider.planning.verdict import Judgement, Result, Verdict, judge
 from agent_provider.snowflake import sql
@@ -26,6 +27,10 @@ def ask_deployed(
         return result
 
     return each(run, cases)
+
+
+def could_not_run(cases: Sequence[Case], error: AgentError) -> list[Result]:
+    return [Result(case.name, Verdict.ERROR, [str(error)]) for case in cases]
 
 
 def explain_failures(results: Sequence[Result], *, reveal_answers: bool) -> str:

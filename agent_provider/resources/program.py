@@ -7,8 +7,8 @@ import pulumi
 
 from agent_provider.definition.names import Name
 from agent_provider.errors import one_line
-from agent_provider.loading.nodes import relax_garbage_collection
 from agent_provider.loading.files import Folder
+from agent_provider.loading.nodes import relax_garbage_collection
 from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.stack_config import EngineConfig

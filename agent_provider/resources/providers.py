@@ -14,7 +14,7 @@ from pulumi import dynamic
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import compact, digest
 from agent_provider.errors import AgentError, printable
-from agent_provider.planning.mark import Claim
+from agent_provider.planning.mark import new_claim
 from agent_provider.release import smoke, upkeep
 from agent_provider.release.releasing import Release, is_rollback, rollbacks_of
 from agent_provider.resources import host, state
@@ -95,9 +95,7 @@ class AgentProvider(_Provider):
         with _reporting(str(desired.name), news["resource"]):
             record = state.load(olds)[0] if olds else None
             stack, _, home = news["stack"].partition("@")
-            resource = digest(news["resource"])[:8]
-            kept = record is not None and record.claim.token.startswith(resource)
-            claim = Claim(stack, record.claim.token if record and kept else f"{resource}.{secrets.token_hex(4)}")
+            claim = new_claim(stack, news["resource"], record.claim if record else None, secrets.token_hex(4))
             released = Release(host.account(), desired, decode_options(news), claim, home, record).run()
         return state.save(released, news)
 
@@ -137,20 +135,24 @@ class SmokeTestProvider(_Provider):
             state.require_known_format(olds.get("format", state.FORMAT))
             if tested.items() <= olds.items():
                 return olds
-            account = host.account()
-            account.require(news["stack"].partition("@")[2])
             cases = decode_cases(news.get("cases", {}))
             if not cases:
                 raise AgentError("the smoke test has no cases. Pass `cases=`, or give the Agent `smoke=`")
-            results = smoke.ask_deployed(account, agent, unpack(news["analysts"]), cases)
-            if failures := smoke.explain_failures(results, reveal_answers=news.get("revealAnswers", False)):
-                # A rollback excuses the one test that follows it. A new resource has no earlier test to go by.
-                fresh = set(releases) - set(olds["releases"].split()) if olds else set(releases) & rollbacks_of(account)
-                if not any(map(is_rollback, fresh)):
-                    raise AgentError(
-                        f"{version} is live, and failed its smoke test. {failures}\n"
-                        "The next `pulumi up` tests it again. To go back, `git revert` the change and run `pulumi up`."
-                    )
+            account = host.account()
+            account.require(news["stack"].partition("@")[2])
+            try:
+                results = smoke.ask_deployed(account, agent, unpack(news["analysts"]), cases)
+            except AgentError as error:
+                results = smoke.could_not_run(cases, error)
+            # A rollback excuses the one test that follows it. A new resource has no earlier test to go by.
+            fresh = set(releases) - set(olds["releases"].split()) if olds else set(releases) & rollbacks_of(account)
+            failures = smoke.explain_failures(results, reveal_answers=news.get("revealAnswers", False))
+            if failures and not any(map(is_rollback, fresh)):
+                raise AgentError(
+                    f"{version} is live, and failed its smoke test. {failures}\n"
+                    "The next `pulumi up` tests it again. To go back, `git revert` the change and run `pulumi up`."
+                )
+            if failures:
                 account.say(f"warning: {agent}: after the rollback, with {version} live, {failures}")
         answers = json.dumps({result.case: printable(result.answer) for result in results})
         return tested | {

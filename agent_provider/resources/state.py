@@ -30,7 +30,7 @@ def save(record: Record, inputs: Inputs) -> Inputs:
     """`inputs` are those that were released. They are compressed because state already holds them once."""
     stored = {
         "inputs": {key: value for key, value in inputs.items() if key != "__provider"},
-        "claim": astuple(record.claim),
+        "claim": [record.claim.stack, record.claim.token],
         "account": record.account,
         "role": record.role,
         "released": astuple(record.released),

@@ -63,8 +63,10 @@ def _written(side: Side, agent: LoadedAgent | None) -> dict[str, Any]:
 
 def agent_changes(pair: Pair, base: Side, head: Side) -> Iterator[Change]:
     old, new = pair
-    if new is None or (old and old.definition == new.definition and old.protect == new.protect):
+    if new is None or (old and not pair.released and (old.definition, old.protect) == (new.definition, new.protect)):
         return
+    if old is None:
+        yield Change("field", "new agent", (f"+ {new.node.place.path}",))
     before, after = _resolved(old), _resolved(new)
     written_before, written_after = _written(base, old), _written(head, new)
     for field in changed_fields(before, after):

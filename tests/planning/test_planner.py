@@ -60,9 +60,9 @@ def test_only_our_own_single_version_agent_is_replaced():
 
 def test_only_the_last_claim_drops():
     assert plan_retirement(existing(), CLAIM) == [steps.Drop()]
-    assert plan_retirement(existing(MARK.with_token("res.2")), CLAIM) == []
+    assert plan_retirement(existing(MARK.claimed_by(Claim("stack1", "res.2"))), CLAIM) == []
     assert plan_retirement(existing(replace(MARK, stack="other")), CLAIM) == []
-    (step,) = plan_retirement(existing(MARK.with_token("other.1")), CLAIM)
+    (step,) = plan_retirement(existing(MARK.claimed_by(Claim("stack1", "other.1"))), CLAIM)
     assert split_mark(step.comment)[1].tokens == {"other.1"}
 
 

@@ -47,6 +47,7 @@ def test_preview_up_no_op_change_drift_and_destroy(workspace, emulator):
 
     edit_live(emulator, "theirs")
     emulator.sql(f"REVOKE USAGE ON AGENT {NAME} FROM ROLE ANALYST")
+    workspace.pulumi("refresh", "--preview-only", "--expect-no-changes", fails=True)
     shown = workspace.pulumi("preview", "--refresh", "--diff")
     assert '~ instructions.response: "theirs" => "two"' in shown and '+ USAGE to ANALYST: "granted"' in shown
     workspace.up("--refresh")

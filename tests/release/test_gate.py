@@ -125,6 +125,21 @@ def test_logins_that_keep_being_lost_neither_pass_nor_blame_the_spec(engine, emu
     assert (emulator.agent(NAME), emulator.sessions) == (None, {})
 
 
+@pytest.mark.parametrize("named", [False, True])
+def test_an_analyst_call_counts_under_the_specs_name(engine, emulator, named):
+    emulator.script.readings = Readings(names_analyst_tool=named)
+    engine.up(spec=analyst(), smoke=[{"name": "sales", "ask": "Revenue?", "expect": {"tools": "Revenue"}}])
+    assert engine.results["sales"]["tools"] == ["Revenue"]
+
+
+def test_a_rollback_ships_when_runs_get_no_reply_at_all(engine, emulator):
+    for response in ("one", "two"):
+        engine.up(spec=spec(response), smoke=[CASE])
+    emulator.script.faults = [Fault(kind="throttle", statement="DATA_AGENT_RUN", times=None)]
+    engine.up(spec=spec("one"), smoke=[CASE])
+    assert (response_of(emulator), engine.results["greets"]["verdict"]) == ("one", "error")
+
+
 def test_only_the_step_back_skips_the_gate(engine, emulator):
     for response in ("one", "two", "three"):
         engine.up(spec=spec(response), smoke=[CASE])

@@ -116,3 +116,11 @@ def test_deleting_the_resource_that_was_superseded_keeps_the_agent(engine, emula
     assert emulator.agent(NAME) is None
     emulator.sql(engine.messages[-1].partition("back: ")[2])
     assert response_of(emulator) == "one"
+
+
+def test_a_resource_whose_urn_changed_in_place_still_drops_its_agent(engine, emulator):
+    engine.up(spec=spec())
+    engine.resource = "urn:aliased"
+    engine.up(spec=spec())
+    engine.destroy()
+    assert emulator.agent(NAME) is None

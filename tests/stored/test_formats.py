@@ -1,0 +1,62 @@
+"""What format 1 stored must open whole in every later release. Never regenerate the samples: add new ones."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from agent_provider.emulator import Emulator, SetupError
+from agent_provider.errors import AgentError
+from agent_provider.resources import providers, resources
+from support.engine import Engine
+from support.samples import CASE, NAME, analyst, response_of, runs
+
+HERE = Path(__file__).parent
+FILE = {"comment": "Mine", "profile": {"color": "blue"}, "alias": "production", "intelligence": True, "smoke": [CASE]}
+
+
+def sqlite_file(path, script):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+    return path
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with Emulator(file=sqlite_file(tmp_path / "emulator.db", (HERE / "emulator-1.sql").read_text())) as emulator:
+        engine = Engine(emulator)
+        vars(engine).update(json.loads((HERE / "state-1.json").read_text()))
+        yield engine
+
+
+def test_state_the_mark_and_the_emulators_file_of_format_1(stored):
+    assert stored.refresh() == {}
+    stored.up(spec=analyst("two"), grants={"usage": ["analyst"]}, **FILE)
+    assert stored.emulator.statements == []
+
+    stored.up(spec=analyst("one"), **FILE)
+    assert len(runs(stored.emulator.statements)) == 1  # State remembers the release before, which skips the gate.
+    assert (response_of(stored.emulator), stored.emulator.agent(NAME).grants) == ("one", [])
+    stored.destroy()
+    assert stored.emulator.agent(NAME) is None
+
+
+def test_a_newer_format_is_refused(stored, tmp_path):
+    stored.outputs["__record"] = "2:whatever"
+    with pytest.raises(AgentError, match="Upgrade the package"):
+        stored.refresh()
+    with pytest.raises(SetupError, match="Upgrade the package"):
+        Emulator(file=sqlite_file(tmp_path / "newer.db", "PRAGMA user_version = 2"))
+
+
+def test_the_names_that_state_holds():
+    classes = (providers.AgentProvider, providers.SmokeTestProvider, providers.StackIdentityProvider)
+    assert [f"{each.__module__}.{each.__name__}" for each in classes] == [
+        f"agent_provider.resources.providers.{name}Provider" for name in ("Agent", "SmokeTest", "StackIdentity")
+    ]
+    kinds = (resources.AgentResource, resources.SmokeTestResource, resources.StackIdentity)
+    assert [each._resource_type_name for each in kinds] == [
+        f"dynamic/cortex-agents:{name}" for name in ("Agent", "SmokeTest", "StackIdentity")
+    ]
