@@ -22,6 +22,14 @@ MAX_EXPANDED_CHARACTERS = 2_000_000
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _NUMBER = re.compile(r"(?!-0$)-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+# What to say about a syntax error, by what stands on its line or the one before.
+_ADVICE = {
+    r"^ *\t": "Indent with spaces, not tabs",
+    r"^ *\xa0|[:-]\xa0": "Replace the no-break space with a plain one",
+    r"^```": "Remove the Markdown fence",
+    r"[{\[,] *[\w ]*:? *\$\{": "Inside { } or [ ], put ${...} in quotes",
+    "": "Check the indentation, close brackets and quotes, and quote text that holds ': '",
+}
 _JSON_ONLY = re.compile(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
@@ -48,7 +56,9 @@ def parse(text: str, origin: Place, problems: Problems, *, exact: bool = True) -
         if error.context_mark and unclosed:
             place = reader.place(error.context_mark)
         started = f" ({error.context} from line {reader.place(error.context_mark).line})" if error.context_mark else ""
-        advice = "Indent with spaces, close brackets and quotes, and quote text that holds ': ' or a ${...} inside { }"
+        line = error.problem_mark.line if error.problem_mark else 0
+        nearby = "\n".join(text.split("\n")[max(0, line - 1) : line + 1])
+        advice = next(advice for sign, advice in _ADVICE.items() if re.search(sign, nearby, re.MULTILINE))
         raise refuse(place, f"not valid YAML or JSON: {error.problem}{started}. {advice}") from None
     except yaml.reader.ReaderError as error:
         line = origin.line + (text.encode().count(b"\n", 0, error.position) if exact else 0)

@@ -83,6 +83,8 @@ class Project:
                 # Editors differ on blank lines at either end, so those are not part of a prompt.
                 start = re.match(r"(?:[ \t]*\n)*", text).end()  # type: ignore[union-attr]
                 place = Place(path, text.count("\n", 0, start) + 1)
+                if not text.strip():
+                    problems.warning(Place(path), "the prompt is empty. Write it, or remove it")
                 return Node(text[start:].rstrip(), place, block=place)
             return with_parsed_spec(documents.parse(text, Place(path), problems), problems)
         self.unreadable.add(path)

@@ -84,6 +84,9 @@ REFUSED = {
     "empty": ("", "must be a mapping"),
     "list": ("- a", "must be a mapping"),
     "tab": ("spec:\n\tmodels: {}", "Indent with spaces"),
+    "no-break space": ("comment:\xa0x\nspec: {}", "no-break space"),
+    "fence": ("```yaml\nspec: {}\n```", "Markdown fence"),
+    "bare var": ("spec: {models: {orchestration: ${var.model}}}", "put ${...} in quotes"),
     "template": ("spec: {}\ncomment: {{ name }}", "Quote a value"),
 }
 

@@ -135,7 +135,7 @@ def test_an_installed_wheel_gives_a_project_that_deploys(tmp_path):
         "PATH": f"{venv}/bin:{pulumi.parent}:{os.environ['PATH']}",
         "PULUMI_HOME": str(tmp_path),
     }
-    environment |= {"HOME": str(tmp_path), "PULUMI_CONFIG_PASSPHRASE": "test"}
+    environment |= {"PULUMI_CONFIG_PASSPHRASE": "test"}
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", str(tmp_path), cwd=ROOT)
     run(sys.executable, "-m", "venv", "--without-pip", str(venv), cwd=tmp_path)
     # The dependencies are borrowed from this environment, so that nothing is downloaded. They come after the wheel.
@@ -153,4 +153,5 @@ def test_an_installed_wheel_gives_a_project_that_deploys(tmp_path):
     assert str(venv) in run("python", "-c", "import agent_provider; print(agent_provider.__file__)")
 
     commands = run("cortex-agents", "init").partition("emulator:\n")[2]
+    commands = commands.replace("--local", "file://.")  # --local is the real home folder, whatever HOME says.
     assert "[emulator] Net revenue was USD 4.2M" in run("bash", "-e", "-c", f"{commands.rstrip()} --yes --skip-preview")
