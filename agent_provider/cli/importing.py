@@ -50,8 +50,8 @@ def run(stack_name: str, sources: tuple[str, ...]) -> int:
     errors = [problem for problem in open_project().load(stack_name).problems.errors if problem.place.path in written]
     for problem in errors:
         show_problem(problem)
-    advice = "Correct the errors above, then run" if errors else "Next:"
-    say(f"Wrote {count(len(written), 'agent file')}. {advice} `pulumi up --stack {stack_name}`")
+    advice = f" {'Correct the errors above, then run' if errors else 'Next:'} `pulumi up --stack {stack_name}`"
+    say(f"Wrote {count(len(written), 'agent file')}.{advice if written else ''}")
     return 1 if outcome.skipped or errors else 0
 
 

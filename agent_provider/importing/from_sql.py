@@ -56,6 +56,10 @@ class _Statement:
     def _next(self) -> Token:
         return self._tokens[self._at] if self._at < len(self._tokens) else Token(TokenType.SEMICOLON, ";")
 
+    @property
+    def word(self) -> str:
+        return self._next().text.upper() if self._is_word(self._next()) else ""
+
     def name(self) -> tuple[str, ...]:
         parts: list[str] = []
         while not parts or (len(parts) < 3 and self.accept(".")):
@@ -87,7 +91,25 @@ class _Script:
 
     def _agent(self, statement: _Statement) -> Name:
         parts = statement.name()
-        return Name(*self._home[: 3 - len(parts)], *parts)
+        name = Name(*self._home[: 3 - len(parts)], *parts)
+        if not all(name):
+            advice = "Qualify the agent's name, or import the agent from the account"
+            raise refuse(statement.place, f"a variable chose the current database or schema. {advice}")
+        return name
+
+    def _enter(self, statement: _Statement) -> None:
+        """USE makes a database or schema current, and so does creating it."""
+        is_schema = statement.accept("SCHEMA")
+        if not is_schema and statement.accept("DATABASE") and statement.accept("ROLE"):
+            return
+        statement.accept("IF NOT EXISTS")
+        try:
+            parts = statement.name()
+        except InvalidInput:
+            parts = ("", "")
+        if len(parts) == 1:
+            parts = (self._home.database, *parts) if is_schema else (*parts, "PUBLIC")
+        self._home = Name(parts[0], parts[1], "")
 
     def follow(self, statement: _Statement) -> None:
         if statement.accept("CREATE") and self._create(statement):
@@ -95,11 +117,9 @@ class _Script:
         if statement.hides_an_agent():
             advice = "Move the statement to the top level, or import the agent from the account"
             raise refuse(statement.place, f"this creates an agent inside a block or a string. {advice}")
-        if statement.accept("USE SCHEMA"):
-            database, schema = (self._home.database, *statement.name())[-2:]
-            self._home = Name(database, schema, "")
-        elif statement.accept("USE DATABASE"):
-            self._home = Name(statement.name()[0], "PUBLIC", "")
+        if statement.accept("USE"):
+            if statement.word not in ("ROLE", "WAREHOUSE", "SECONDARY"):
+                self._enter(statement)
         elif statement.accept("ALTER AGENT"):
             self._alter(statement)
         elif statement.accept("ALTER SNOWFLAKE INTELLIGENCE"):
@@ -116,13 +136,17 @@ class _Script:
 
     def _create(self, statement: _Statement) -> bool:
         statement.accept("OR REPLACE")
+        statement.accept("TRANSIENT")
+        if statement.word in ("DATABASE", "SCHEMA"):
+            self._enter(statement)
+            return True
         secure = statement.accept("SECURE")
         if not (statement.accept("AGENT") or statement.accept("CORTEX AGENT")):
             return False
         keeps_existing = statement.accept("IF NOT EXISTS")
         name = self._agent(statement)
         properties: dict[str, Any] = {"secure": secure, **_properties(statement)}
-        if not statement.accept("FROM SPECIFICATION"):
+        if not (statement.accept("FROM") and statement.accept("SPECIFICATION")):
             raise statement.unexpected("FROM SPECIFICATION")
         if not (keeps_existing and name in self.agents):
             self.agents[name] = Definition(name, statement.mapping(), **properties)

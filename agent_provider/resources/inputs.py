@@ -6,6 +6,7 @@ because Pulumi rewrites all of state at every step.
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,14 +21,15 @@ Inputs = dict[str, Any]
 
 # Pulumi compares text by line, unless it happens to parse as a YAML list or map. After this line it never does.
 _BLOCK = "|\n"
-_JSON_WORDS = ("true", "false", "null")
+# Other text goes as it is. Pulumi would take one particular UUID for "unknown", so those are quoted too.
+_NOT_PLAIN = re.compile(r'["\[{]|(true|false|null|-?\d+(\.\d+)?(e[-+]?\d+)?|[\da-f]{8}-[\da-f-]{27})$', re.ASCII)
 
 
 def pack(value: object) -> str:
     if isinstance(value, str) and printable(value) == value:
         if "\n" in value:
             return _BLOCK + value
-        if value[:1].isalpha() and value not in _JSON_WORDS:
+        if not _NOT_PLAIN.match(value):
             return value
     return printable(compact(value, sort_keys=True))
 
@@ -35,7 +37,7 @@ def pack(value: object) -> str:
 def unpack(text: str) -> Any:
     if text.startswith(_BLOCK):
         return text.removeprefix(_BLOCK)
-    return text if text[:1].isalpha() and text not in _JSON_WORDS else json.loads(text)
+    return json.loads(text) if _NOT_PLAIN.match(text) else text
 
 
 def _pack_map(values: Mapping[str, object]) -> dict[str, str]:

@@ -62,7 +62,8 @@ class AgentResource(dynamic.Resource, module=MODULE, name="Agent"):
         self._inputs = inputs = dict(inputs)
         self._analysts = inputs.pop("analysts")
         urn = pulumi.create_urn(name, f"pulumi-python:{self._resource_type_name}", opts.parent)
-        ours = {"stack": StackIdentity.shared(), "resource": urn, "status": providers.CURRENT}
+        # Only the value: to depend on a parent component is to depend on its children, this resource among them.
+        ours = {"stack": StackIdentity.shared(), "resource": urn.future(), "status": providers.CURRENT}
         super().__init__(providers.AgentProvider(), name, inputs | ours | {"version": None, "release_id": None}, opts)
 
     @property

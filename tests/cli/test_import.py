@@ -171,6 +171,21 @@ def test_a_script_as_people_write_them(workspace, emulator):
     assert (sales.spec, sales.comment) == (spec("altered"), " It's é ")
 
 
+@pytest.mark.parametrize(
+    ("before", "name"),
+    [
+        ("USE WAREHOUSE w; USE SECONDARY ROLES NONE; CREATE DATABASE ROLE r", "DB.S.A"),
+        ("USE other.tools", "OTHER.TOOLS.A"),
+        ("CREATE DATABASE IF NOT EXISTS other; CREATE OR REPLACE SCHEMA tools", "OTHER.TOOLS.A"),
+        ("USE SCHEMA IDENTIFIER($chosen)", None),
+    ],
+)
+def test_a_short_name_lands_where_the_script_would_have_put_it(workspace, before, name):
+    workspace.write("a.sql", f"{before}; CREATE AGENT a FROM SPECIFICATION $$models: {{}}$$")
+    written = workspace.cli("import", "--stack", "dev", "a.sql", code=0 if name else 1).stdout
+    assert written.split()[1:] == ([name] if name else [])
+
+
 def test_sources_that_are_not_there(workspace, emulator):
     emulator.script.missing = ["DB.NOPE"]
     assert "cannot be read" in workspace.cli("import", "--stack", "dev", "nope.sql", code=1).stderr

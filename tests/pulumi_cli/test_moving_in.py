@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from agent_provider.definition.spec import digest
 from support.docs import example
-from support.samples import REAL_AGENTS, ROOT, create_by_hand, needs_real_agents, quoted, writes
+from support.samples import REAL_AGENTS, ROOT, create_by_hand, needs_real_agents, quoted, runs, writes
 
 AWKWARD = [
     "Sales Agent",
@@ -96,6 +97,31 @@ def test_the_python_example_takes_outputs_that_are_unknown_in_preview(workspace,
     assert (result["verdict"], result["tools"], result["answer"]) == ("passed", ["Revenue"], "[secret]")
     workspace.destroy()
     assert emulator.agent("DB.S.SALES")  # The example asks Pulumi to retain it.
+
+
+COMPONENT = """
+import pulumi
+from agent_provider import Agent, SmokeTest
+
+team = pulumi.ComponentResource("test:index:Team", "team")
+inside = pulumi.ResourceOptions(parent=team)
+exact = {"none": None, "big": 2**60 + 1, "empty": {}, "late": pulumi.Output.from_input(1.0)}
+first = Agent("first", spec={"experimental": exact}, opts=inside)
+spec = {"tools": [{"tool_spec": {"type": "agent_toolset", "name": "A"}}]}
+spec["tool_resources"] = {"A": {"agent_name": first.qualified_name}}
+second = Agent("the second", name=first.version.apply(lambda _: "second"), spec=spec, opts=inside)
+SmokeTest("second", agent=second, cases=[{"ask": first.version}], calls=[first], opts=inside)
+"""
+
+
+def test_agents_in_a_component_use_each_others_outputs_and_are_protected(workspace, emulator):
+    workspace.write("__main__.py", COMPONENT)
+    workspace.pulumi("up", "--yes")
+    exact = {"none": None, "big": 2**60 + 1, "empty": {}, "late": 1.0}
+    assert digest(emulator.served("DB.S.FIRST")) == digest({"experimental": exact})
+    assert emulator.served("DB.S.SECOND")["tool_resources"] == {"A": {"agent_name": "DB.S.FIRST"}}
+    assert "VERSION$1" in runs(emulator.statements)[0]
+    assert "protect" in workspace.destroy(fails=True)
 
 
 @pytest.mark.parametrize(

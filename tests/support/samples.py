@@ -31,6 +31,7 @@ CONTRASTING = [
 
 AWKWARD = ["$$", "$", "$$$", "'", "''", '"', "\\", "\\u0024", "%s", "%(x)s", "\0", "\x1b[31m", "\r\n", "\n", "\t", " "]
 AWKWARD += ["\x7f", "\x85", "\u2028", "\ufeff", "😀", "--", ";", "/*", "{{x}}", "${var.x}", "|\n", "- a\n- b", "true"]
+AWKWARD += ["04da6b54-80e4-46f7-96ec-b56ff0331ba9", "007", "1e5", "-", "[", "٣"]
 AWKWARD += ["<{%fg 1%}>", "null", "1.0", "::", "!", ".", "#", ": ", "é"]
 texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=8).map("".join)
 scalars = (

@@ -1,0 +1,30 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pulumi.runtime.rpc import UNKNOWN
+
+from agent_provider.definition.agent import Definition
+from agent_provider.definition.names import Name
+from agent_provider.definition.spec import digest, strings
+from agent_provider.errors import printable
+from agent_provider.resources.inputs import decode_definition, encode_definition
+from agent_provider.resources.providers import AgentProvider
+from support.samples import texts, tool, values
+
+keys = texts | st.sampled_from(["instructions", "tools", "tool_resources", "tool order", "tools.A"])
+tools = st.lists(st.builds(tool, texts, texts), max_size=3)
+
+
+@given(st.dictionaries(keys, values | tools, max_size=4), texts)
+@settings(max_examples=300)
+def test_a_spec_of_any_shape_becomes_harmless_text_and_comes_back(spec, comment):
+    """Refresh encodes whatever Snowflake returns, so this cannot rely on validation."""
+    inputs = encode_definition(Definition(Name("A", "B", "C"), spec, comment))
+    assert all(isinstance(value, str) for value in inputs["spec"].values())
+    assert all(text == printable(text) and text != UNKNOWN for text in strings(inputs) if text not in inputs["spec"])
+    decoded = decode_definition(inputs)
+    assert (digest(decoded.spec), decoded.comment) == (digest(spec), comment)
+
+
+def test_check_refuses_inputs_that_a_transform_has_broken():
+    assert not AgentProvider().check({}, {"name": "A.B.C", "spec": {"models.orchestration": "auto"}}).failures
+    assert AgentProvider().check({}, {"name": "A.B.C", "spec": {"models": {"orchestration": "auto"}}}).failures
