@@ -132,6 +132,8 @@ class AgentFile(Strict):
     alias: Annotated[Identifier, AfterValidator(_alias)] | None = None
     """A version alias that follows each release."""
     smoke: list[SmokeCase] = []
+    editor_schema: str = Field("", alias="$schema")
+    """Where an editor finds this schema, in a JSON file."""
 
 
 def json_schema() -> dict[str, Any]:

@@ -106,7 +106,7 @@ def _create(desired: Definition, mark: Mark, replaced: Existing | None = None) -
     mark = replace(mark, base=At(1, desired.release), pending=None, declared=declared_by(desired))
     yield steps.Create(desired.spec, mark.after(desired.comment), desired.profile, desired.secure, replaced is not None)
     yield steps.SetVersionComment(1, mark.after(split_mark(replaced.versions[0].comment)[0] if replaced else ""))
-    yield steps.SetProperties(comment=desired.comment)
+    yield steps.ClearMark(desired.comment)
 
 
 def _write_mark(existing: Existing, mark: Mark) -> Step:

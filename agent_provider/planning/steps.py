@@ -24,6 +24,13 @@ class SetProperties:
 
 
 @dataclass(frozen=True)
+class ClearMark:
+    """Take the mark out of the comment that CREATE gave the agent."""
+
+    comment: str
+
+
+@dataclass(frozen=True)
 class SetSecure:
     secure: bool
 
@@ -82,14 +89,6 @@ class Drop:
 
 WritesSpec = Create | ModifyLive
 ChangesAnswers = WritesSpec | AddLive | Commit | ServeLast
-Step = (
-    ChangesAnswers
-    | SetProperties
-    | SetSecure
-    | SetVersionComment
-    | AliasLast
-    | UnsetAlias
-    | SetGrant
-    | SetListed
-    | Drop
-)
+# These change nothing that state keeps a fingerprint of, so the read-back need not wait for them.
+Finishing = ClearMark | AliasLast | UnsetAlias | SetGrant | SetListed
+Step = ChangesAnswers | Finishing | SetProperties | SetSecure | SetVersionComment | Drop

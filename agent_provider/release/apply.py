@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from agent_provider.definition.names import Name
 from agent_provider.planning import steps
@@ -9,8 +10,10 @@ from agent_provider.planning.mark import LISTING
 from agent_provider.release.advice import with_advice
 from agent_provider.snowflake import catalog, sql
 from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.concurrency import together
 from agent_provider.snowflake.session import Refused, ReplyLost, retrying
 
+T = TypeVar("T")
 Plan = Sequence[steps.Step]
 
 _NO_INTELLIGENCE = (
@@ -20,19 +23,26 @@ _NO_INTELLIGENCE = (
 )
 
 
-def apply(account: Account, agent: Name, plan: Plan, plan_again: Callable[[], Plan]) -> None:
+def apply(account: Account, agent: Name, plan: Plan, plan_again: Callable[[], Plan], read_back: Callable[[], T]) -> T:
     """A write whose reply was lost may have run, so it is never repeated: we look, and plan again."""
     prepared = [plan]
 
-    def attempt() -> None:
-        for step in prepared.pop() if prepared else plan_again():
+    def send(part: Plan) -> None:
+        for step in part:
             account.before_write()
             if isinstance(step, steps.SetListed):
                 _set_listed(account, agent, step)
             else:
                 _send(account, agent, step)
 
-    retrying(ReplyLost, attempt)
+    def attempt() -> T:
+        planned = prepared.pop() if prepared else plan_again()
+        cut = max((at for at, step in enumerate(planned, 1) if not isinstance(step, steps.Finishing)), default=0)
+        send(planned[:cut])
+        result: T = together(lambda: send(planned[cut:]), read_back)[1]
+        return result
+
+    return retrying(ReplyLost, attempt)
 
 
 def _send(account: Account, agent: Name, step: steps.Step, intelligence: str = "") -> None:

@@ -69,9 +69,11 @@ class Release:
             taking_over = found is not None and not found.is_marked_by(self._claim.stack)
             if (taking_over or any(isinstance(step, steps.WritesSpec) for step in planned)) and self._vet():
                 planned = self._decide(self._look())  # Trials are slow, and the agent may have moved meanwhile.
+            if found and not planned:
+                return self._new_record(found, found, planned)
             try:
-                apply(self._account, self._desired.name, planned, lambda: self._decide(self._look()))
-                result = self._read_back() if planned or found is None else found
+                name = self._desired.name
+                result = apply(self._account, name, planned, lambda: self._decide(self._look()), self._read_back)
             except AgentError as error:
                 raise AgentError(f"{error}\n{_HALF_WAY}") from None
         return self._new_record(found, result, planned)
@@ -148,10 +150,13 @@ class Release:
     def _read_back(self) -> Existing:
         desired = self._desired
         result = catalog.look_at_versions(self._account, desired.name)
-        trouble = unsettled(desired, result, self._claim) if result else ["it cannot be seen"]
-        if result is None or trouble:
+        if result is None:
+            raise AgentError("the agent cannot be seen right after its release.")
+        # The last steps may still be under way, and one of them takes the mark out of the comment.
+        result = replace(result, secure=desired.secure, stored_comment=result.comment)
+        if trouble := unsettled(desired, result, self._claim):
             raise AgentError(f"the agent did not read back as it was released: {'; '.join(trouble)}.")
-        return replace(result, secure=desired.secure)
+        return result
 
     def _new_record(self, found: Existing | None, result: Existing, planned: Plan) -> Record:
         record, release = self._record, self._desired.release

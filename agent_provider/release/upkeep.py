@@ -64,6 +64,6 @@ def retire(account: Account, record: Record) -> None:
         return planned
 
     with account.memo.lock(("agent", name)):
-        apply(account, name, decide(), decide)
+        apply(account, name, decide(), decide, lambda: None)
     if steps.Drop() in sent:
         account.say(f"{name} was dropped. Within Time Travel, this brings it back: {sql.undrop(name)};")

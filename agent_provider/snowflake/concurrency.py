@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from agent_provider.errors import AgentError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -31,7 +33,10 @@ def together(*actions: Callable[[], Any] | None) -> list[Any]:
 
 
 class Memo:
-    """Values that are worked out once for a run, by whichever thread asks first. A failure is not kept."""
+    """Values that are worked out once for a run, by whichever thread asks first.
+
+    A failure is kept too. It has been retried already, and a fleet must not wait for it again agent by agent.
+    """
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
@@ -43,14 +48,19 @@ class Memo:
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         with self.lock(key):
             if key not in self._values:
-                self._values[key] = compute()
+                try:
+                    self._values[key] = compute()
+                except AgentError as error:
+                    self._values[key] = error
             value: T = self._values[key]
-            return value
+        if isinstance(value, AgentError):
+            raise value
+        return value
 
     def peek(self, key: Hashable, otherwise: T) -> T:
         with self.lock(key):
             value: T = self._values.get(key, otherwise)
-            return value
+        return otherwise if isinstance(value, AgentError) else value
 
     def forget(self, key: Hashable) -> None:
         with self.lock(key):

@@ -70,6 +70,8 @@ def statement(name: Name, step: steps.Step, intelligence: str = "") -> str:
             return _create(name, step, wire_text(step.spec))
         case steps.SetProperties(comment, profile):
             return f"{alter} SET {', '.join(_properties(comment, profile))}"
+        case steps.ClearMark(comment):
+            return statement(name, steps.SetProperties(comment))
         case steps.SetSecure(secure):
             return f"{alter} SET SECURE = {str(secure).upper()}"
         case steps.SetVersionComment(version, comment):

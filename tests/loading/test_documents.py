@@ -22,7 +22,7 @@ SAVED = {
     "indented_text.yaml": json.dumps(
         {"comment": "Mine", "spec": "\n    instructions:\n      response: |\n        one 😀\n        two\n"}
     ),
-    "tabs_and_escapes.json": json.dumps(DATA, indent="\t"),
+    "tabs_and_escapes.json": json.dumps(DATA | {"$schema": "../agent.schema.json"}, indent="\t"),
     "json_text.yaml": "comment: Mine\nspec: |\n  " + json.dumps(DATA["spec"]),
     "merged.yaml": "<<: [{comment: Mine}, {comment: Other}]\nspec:\n  <<: {instructions: {response: x}}\n"
     '  instructions: &words {response: "one 😀\\ntwo\\n"}\n',

@@ -28,7 +28,7 @@ def existing(mark=MARK, *later, **changes):
 
 COMMITTED = (PENDING, release_note(NEW.release))
 PLANS = {
-    "create": (NEW, None, "Create SetVersionComment SetProperties"),
+    "create": (NEW, None, "Create SetVersionComment ClearMark"),
     "nothing": (OLD, existing(), ""),
     "comment": (replace(OLD, comment="x"), existing(), "SetProperties"),
     "release": (NEW, existing(), "SetVersionComment ModifyLive Commit AddLive"),

@@ -18,6 +18,7 @@ def test_a_rotated_key_reaches_refresh_and_destroy_and_no_secret_is_stored(works
     workspace.stack(protect=False)
     for number in range(6):
         workspace.agent(f"a{number}", spec=spec(), smoke=[CASE])
+    workspace.pulumi("config", "set", "--secret", "--path", "pulumi-python:snowflake.token", "an-unused-token")
     output = use_key("first") + workspace.up()
 
     emulator.script.credentials = [fingerprint("second")]
@@ -33,6 +34,7 @@ def test_a_rotated_key_reaches_refresh_and_destroy_and_no_secret_is_stored(works
         *pem("first").splitlines()[1:-1],
         *pem("second").splitlines()[1:-1],
         "correct-horse",
+        "an-unused-token",
         "eyJ0eXAi",
         "eyJhbGci",
     ]
