@@ -20,7 +20,11 @@ BUILT_IN_VARS = ("database", "schema", "stack")
 SECRET_REFUSED = "a secret cannot be used here, because any role that may use an agent can DESCRIBE it. Remove it"
 # Pulumi rewrites a stack's file whenever it saves it, and respells plain dates and numbers as it does.
 _RESPELLED_DATE = re.compile(r"(\d{4}-\d\d-\d\d) 00:00:00 \+0000 UTC")
-_NUMBER_AT_RISK = re.compile(r"-?(0\d+|\d+\.\d*0|0x[\da-fA-F]+|\d+(_\d+)+)")
+_AT_RISK = re.compile(
+    r"-?(0\d+|\d+\.(\d*0)?|\.\d+|0[xob][\da-f]+|\d+(_\d+)+|\d+(\.\d+)?e[-+]?\d+)"
+    r"|\+[\d.]+|\d{4}-\d\d-\d\d[t ]\d\d:[\d:.z+-]+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def read_config(name: str, project: Node, stack: Node, engine: EngineConfig | No
         elif placeholders(variable.text):
             problems.error(variable.place, "a var cannot use vars or prompts. Combine them in the agent's file")
         elif _at_risk(variable):
-            message = f"Pulumi respells {variable.text} as a number when it saves this file. Put it in quotes"
+            message = f"Pulumi respells {variable.text} when it saves this file. Put it in quotes"
             problems.error(variable.place, message)
     variables |= {"database": node["database"], "schema": node["schema"], "stack": node.holding(name)}
     return StackConfig(name, settings, node, connection, variables)
@@ -143,4 +147,4 @@ def _agree(node: Node, received: object) -> bool:
 
 
 def _at_risk(node: Node) -> bool:
-    return node.unquoted and bool(_NUMBER_AT_RISK.fullmatch(node.text))
+    return node.unquoted and bool(_AT_RISK.fullmatch(node.text))

@@ -15,10 +15,11 @@ from agent_provider.loading.nodes import Node, from_python
 from agent_provider.loading.problems import Place, Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.settings import Settings
-from agent_provider.loading.stack_config import SECRET_REFUSED
+from agent_provider.loading.stack_config import SECRET_REFUSED, EngineConfig
 from agent_provider.loading.validation import validate
+from agent_provider.resources import host
 from agent_provider.resources.inputs import DEFINITION_KEYS, OPTION_KEYS, Inputs, encode_cases
-from agent_provider.resources.program import engine_config, report
+from agent_provider.resources.program import report
 from agent_provider.resources.resources import MODULE, AgentResource, SmokeTestResource, agent_inputs, once_for_program
 
 Cases = Input[Sequence[Input[Mapping[str, Any]]]]
@@ -112,7 +113,7 @@ class SmokeTest(SmokeTestResource, module=MODULE, name="SmokeTest"):
 def _settings() -> Settings:
     def load() -> Settings:
         problems = Problems()
-        config = Project(Folder(Path())).config(pulumi.get_stack(), problems, engine_config())
+        config = Project(Folder(Path())).config(pulumi.get_stack(), problems, EngineConfig(*host.program_config()))
         report(problems)
         return config.settings
 

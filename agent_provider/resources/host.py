@@ -1,4 +1,4 @@
-"""The provider's process. Everything that relies on how Pulumi's engine and dynamic host work inside is here.
+"""Everything that relies on how Pulumi's engine, SDK and dynamic host work inside.
 
 tests/pulumi_cli/ pins each of these against the real CLI.
 """
@@ -15,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+from pulumi.runtime import config
+
 from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError, printable
 from agent_provider.snowflake import connection
@@ -25,6 +27,12 @@ _THREADS = 256
 _WATCH_SECONDS = 0.5
 
 _once = Memo()
+
+
+def program_config() -> tuple[dict[str, str], list[str]]:
+    """Every configuration value that the program was given, and which are secret. `pulumi.Config` cannot list them."""
+    values = config.get_config_env() | config.CONFIG.get()
+    return values, [key for key in values if config.is_config_secret(key)]
 
 
 def account() -> Account:

@@ -13,18 +13,13 @@ from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.stack_config import EngineConfig
 from agent_provider.planning.verdict import NO_CASES
+from agent_provider.resources import host
 from agent_provider.resources.resources import (
     AgentResource,
     SmokeTestResource,
     agent_inputs,
     resource_name,
 )
-
-
-def engine_config() -> EngineConfig:
-    config = pulumi.runtime.config
-    values = config.get_config_env() | config.CONFIG.get()
-    return EngineConfig(values, [key for key in values if config.is_config_secret(key)])
 
 
 def report(problems: Problems) -> None:
@@ -38,7 +33,7 @@ def report(problems: Problems) -> None:
 def deploy(folder: str | Path = ".") -> None:
     """Deploy the agents in `folder`/stacks/agents to the current stack, and export `agents` and `smoke`."""
     relax_garbage_collection()
-    stack = Project(Folder(Path(folder))).load(pulumi.get_stack(), engine_config())
+    stack = Project(Folder(Path(folder))).load(pulumi.get_stack(), EngineConfig(*host.program_config()))
     report(stack.problems)
 
     resources: dict[Name, AgentResource] = {}

@@ -61,7 +61,7 @@ class AgentResource(dynamic.Resource, module=MODULE, name="Agent"):
     def __init__(self, name: str, inputs: Inputs, opts: ResourceOptions) -> None:
         self._inputs = inputs = dict(inputs)
         self._analysts = inputs.pop("analysts")
-        urn = pulumi.create_urn(name, f"pulumi-python:{self._resource_type_name}", opts.parent)
+        urn = pulumi.create_urn(name, f"pulumi-python:dynamic/{MODULE}:Agent", opts.parent)
         # Only the value: to depend on a parent component is to depend on its children, this resource among them.
         ours = {"stack": StackIdentity.shared(), "resource": urn.future(), "status": providers.CURRENT}
         super().__init__(providers.AgentProvider(), name, inputs | ours | {"version": None, "release_id": None}, opts)

@@ -10,6 +10,7 @@ from agent_provider.definition.spec import digest
 from agent_provider.importing.writing import agent_file, file_stem
 from agent_provider.loading.project import Project
 from agent_provider.loading.settings import Settings
+from support.memory import Memory
 from support.samples import NAME, create_by_hand, spec, texts, values, writes
 
 STACK = "stacks/Pulumi.dev.yaml"
@@ -58,14 +59,6 @@ def test_the_file_is_what_a_person_would_have_written(workspace, emulator):
         "intelligence: true",
     ]
     assert imported(workspace)[NAME].spec == stored
-
-
-class Memory(dict):
-    def paths(self, folder, deep):
-        return [path for path in self if (path.rpartition("/")[0] or ".") == folder]
-
-    def read(self, path):
-        return self[path].encode()
 
 
 @given(name=texts.filter(bool), text=texts, anything=values, schema=st.sampled_from(["S", "other one"]))

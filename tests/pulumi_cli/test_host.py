@@ -93,3 +93,9 @@ def test_pulumi_does_not_take_the_package_for_a_plugin(workspace):
     log = workspace.pulumi("preview", "--logtostderr", "--verbose", "9")
     assert "GetRequired" in log
     assert "pulumi-resource-cortex-agents" not in log and "#versions=1" not in log
+
+
+def test_the_program_follows_the_configuration_that_the_engine_was_given(workspace):
+    workspace.agent(spec=spec())
+    workspace.stack("other", schema="ELSEWHERE")
+    assert "DB.ELSEWHERE.HELPER" in workspace.pulumi("preview", "--config-file", "stacks/Pulumi.other.yaml")
