@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from agent_provider.emulator.context import Context, Rows
-from agent_provider.emulator.lexer import Statement
+from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.protocol import Disconnected, Json, Service, Throttled
 from agent_provider.emulator.runs import served_spec
 from agent_provider.emulator.script import Script, SetupError
@@ -24,7 +25,9 @@ class _Server(ThreadingHTTPServer):
     service: Service
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A client that was killed in mid-request is an everyday event here."""
+        """A client that was killed in mid-request is an everyday event here. Anything else is our mistake."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -40,6 +43,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, self._route(body))
         except Throttled:
             self._send(429, {"success": False, "message": "Too many requests"})
+        except Refusal as refusal:  # A role, database or schema in a login that is not a name.
+            self._send(200, {"success": False, "code": "390189", "message": str(refusal)})
         except Disconnected:
             self.close_connection = True
 

@@ -110,6 +110,11 @@ def test_a_refused_login_is_tried_once_by_sixty_threads_and_every_role(emulator)
     assert len(emulator.logins) == 1
 
 
+def test_a_role_that_is_not_a_name_is_a_refused_login(emulator):
+    with pytest.raises(AgentError, match=r"(?s)cannot log in.*unexpected '1'"):
+        log_in(emulator, password="the-secret", role="1st")
+
+
 def test_a_secret_that_the_server_repeats_is_removed(engine, emulator):
     emulator.script.faults = [Fault(kind="error", message="saw test-password here")]
     with pytest.raises(AgentError, match=r"saw \[secret\] here"):
