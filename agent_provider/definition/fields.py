@@ -27,6 +27,11 @@ def split(spec: Json) -> dict[str, Any]:
     return fields
 
 
+def labelled(spec: Json) -> dict[str, Any]:
+    """The fields as a message names them, beside an agent's other keys."""
+    return {f"spec.{field}": value for field, value in split(spec).items()}
+
+
 def _by_name(tools: object) -> dict[str, Any]:
     if not isinstance(tools, list):
         return {}

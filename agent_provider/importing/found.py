@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from agent_provider.definition.agent import Definition
+from agent_provider.loading.problems import InvalidInput
 
 
 class Found(NamedTuple):
@@ -15,3 +16,7 @@ class Found(NamedTuple):
 class Skipped(NamedTuple):
     source: str
     reason: str
+
+
+def skipped_for(error: InvalidInput) -> list[Skipped]:
+    return [Skipped(str(problem.place), problem.message) for problem in error.problems]

@@ -13,7 +13,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from agent_provider.definition.agent import PRIVILEGES, Definition, Grant
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
-from agent_provider.importing.found import Found, Skipped
+from agent_provider.importing.found import Found, Skipped, skipped_for
 from agent_provider.importing.from_files import parse_mapping
 from agent_provider.loading.problems import InvalidInput, Place, refuse
 
@@ -76,7 +76,7 @@ class _Statement:
     def mapping(self) -> Json:
         token = self._next()
         text = self.text()
-        line = self._script.count("\n", 0, token.start) + 1
+        line = token.line - self._script.count("\n", token.start, token.end)  # A token has the line where it ends.
         data: Json = parse_mapping(text, Place(self._path, line), exact=token.token_type != TokenType.STRING).plain()
         return data
 
@@ -206,7 +206,7 @@ def read_script(path: str, text: str, home: Name) -> Iterator[Found | Skipped]:
                 script.follow(_Statement(path, text, list(group)))
         except InvalidInput as error:
             troubles += 1
-            yield from (Skipped(str(problem.place), problem.message) for problem in error.problems)
+            yield from skipped_for(error)
     if not (script.agents or troubles):
         yield Skipped(path, "the script has no CREATE AGENT statement. Name one that has")
     yield from map(Found, script.agents.values())

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from agent_provider.definition.names import Name
 from agent_provider.importing import from_files, writing
-from agent_provider.importing.found import Found, Skipped
+from agent_provider.importing.found import Found, Skipped, skipped_for
 from agent_provider.loading import documents
 from agent_provider.loading.files import Folder
 from agent_provider.loading.problems import InvalidInput
@@ -33,7 +33,7 @@ def read_file(path: str, home: Name) -> Iterator[Found | Skipped]:
         else:
             yield from_files.read_spec_file(path, documents.decode(path, Folder(Path()).read(path)), home)
     except InvalidInput as error:
-        yield from (Skipped(str(problem.place), problem.message) for problem in error.problems)
+        yield from skipped_for(error)
 
 
 def add_to_project(root: Path, project: Project, stack: Stack, sources: Iterable[Found | Skipped]) -> Outcome:
@@ -44,7 +44,7 @@ def add_to_project(root: Path, project: Project, stack: Stack, sources: Iterable
     taken = {PurePosixPath(path).stem.lower() for path in project.agent_files} | {
         p.stem.lower() for p in folder.iterdir()
     }
-    entries: list[object] = []
+    entries: list[str] = []
     for source in sources:
         if isinstance(source, Skipped):
             outcome.skipped.append(source)
@@ -77,7 +77,7 @@ def add_to_project(root: Path, project: Project, stack: Stack, sources: Iterable
     return outcome
 
 
-def _adopt(root: Path, path: str, entries: list[object], outcome: Outcome) -> None:
+def _adopt(root: Path, path: str, entries: list[str], outcome: Outcome) -> None:
     content = (root / path).read_bytes()
     edited = writing.with_adoptions(documents.decode(path, content), entries)
     if edited is None:

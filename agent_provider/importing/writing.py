@@ -58,11 +58,11 @@ def _in_order(spec: Json) -> Json:
     return spec
 
 
-def adopt_lines(entries: Sequence[object], indent: str) -> str:
+def adopt_lines(entries: Sequence[str], indent: str) -> str:
     return "".join(f"{indent}- {to_yaml(entry, inline=True).strip()}\n" for entry in entries)
 
 
-def with_adoptions(text: str, entries: Sequence[object]) -> str | None:
+def with_adoptions(text: str, entries: Sequence[str]) -> str | None:
     """The stack's file with these entries added and every other line as it was, or None if we cannot see how."""
     try:
         root = _parse(text)
@@ -78,7 +78,7 @@ def _parse(text: str) -> Node:
     return documents.parse(text, Place(""), Problems())
 
 
-def _insert(text: str, config: Node, entries: Sequence[object]) -> str:
+def _insert(text: str, config: Node, entries: Sequence[str]) -> str:
     lines = text.split("\n")
     adopt = config.entries.get(_ADOPT)
     if adopt is None:

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 from agent_provider.definition.agent import PRIVILEGES, Definition, Grant, Options
 from agent_provider.definition.cases import Case, Expectation, Turn
 from agent_provider.definition.names import Name, parse_identifier, parse_parts, spell
-from agent_provider.definition.spec import MAX_PROFILE_BYTES, MAX_SPEC_BYTES, Json, compact, tool_types, wire_text
+from agent_provider.definition.spec import (
+    MAX_PROFILE_BYTES,
+    MAX_SPEC_BYTES,
+    Json,
+    compact,
+    mapping,
+    tool_types,
+    wire_text,
+)
 from agent_provider.loading import agent_model, documents
 from agent_provider.loading.agent_model import AgentFile, SmokeCase
 from agent_provider.loading.nodes import Node
@@ -59,11 +67,10 @@ def define(node: Node, default_name: str, settings: Settings, problems: Problems
         problems.error(node.place, message)
     check_spec(node["spec"], problems)
 
-    written = node["spec"].plain() if node["spec"].entries else {}
     grants = file.grants.model_dump() if file.grants else {}
     definition = Definition(
         name=name,
-        spec=file.spec.model_dump(exclude_unset=True) or written,
+        spec=file.spec.model_dump(exclude_unset=True) or mapping(node["spec"].plain()),
         comment=file.comment,
         profile=file.profile.model_dump(exclude_none=True) if file.profile else {},
         secure=file.secure,

@@ -13,6 +13,10 @@ def version_name(number: int) -> str:
     return f"VERSION${number}"
 
 
+def version_number(name: str) -> int:
+    return int(name.rpartition("$")[2])
+
+
 @dataclass(frozen=True)
 class Version:
     number: int
@@ -48,7 +52,7 @@ class Existing:
     @property
     def default_number(self) -> int:
         shortcuts = {"LAST": self.last.number, "FIRST": self.versions[0].number}
-        return shortcuts.get(self.default) or int(self.default.rpartition("$")[2])
+        return shortcuts.get(self.default) or version_number(self.default)
 
     @property
     def serves_last(self) -> bool:

@@ -14,7 +14,7 @@ from agent_provider.planning.planner import serves_what_it_shows
 _MAX_DIFFERENCE_LINES = 40
 
 
-def differences(desired: Definition, existing: Existing, spellings: Collection[str] = ()) -> list[str]:
+def differences(desired: Definition, existing: Existing, spellings: Collection[str]) -> list[str]:
     """What taking the agent over would change, as lines to show."""
     there: dict[str, Any] = {"comment": existing.comment, "profile": existing.profile, "secure": existing.secure}
     wanted: dict[str, Any] = {"comment": desired.comment, "profile": desired.profile, "secure": desired.secure}
@@ -22,8 +22,8 @@ def differences(desired: Definition, existing: Existing, spellings: Collection[s
     if existing.spec is None:
         lines.append("its spec cannot be read: it is secure, or has no LIVE version")
     elif existing.spec_digest not in spellings:
-        there |= {f"spec.{key}": value for key, value in fields.split(existing.spec).items()}
-        wanted |= {f"spec.{key}": value for key, value in fields.split(desired.spec).items()}
+        there |= fields.labelled(existing.spec)
+        wanted |= fields.labelled(desired.spec)
     if not serves_what_it_shows(existing):
         lines.append(f"its default version ({existing.default}) is not its newest spec, which users would then get")
     for field in changed_fields(there, wanted):

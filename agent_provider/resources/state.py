@@ -21,8 +21,8 @@ FORMAT = 1
 _RECORD = "__record"
 
 
-def require_known_format(found: object) -> None:
-    if int(float(str(found))) > FORMAT:
+def require_known_format(found: str | float) -> None:
+    if float(found) > FORMAT:
         raise AgentError("a newer pulumi-cortex-agents wrote this stack's state. Upgrade the package")
 
 

@@ -33,10 +33,6 @@ class Side(NamedTuple):
         return node.text if node else None
 
 
-def _spec_fields(spec: object) -> dict[str, Any]:
-    return {f"spec.{key}": value for key, value in fields.split(mapping(spec)).items()}
-
-
 def _resolved(agent: LoadedAgent | None) -> dict[str, Any]:
     if agent is None:
         return {}
@@ -46,7 +42,9 @@ def _resolved(agent: LoadedAgent | None) -> dict[str, Any]:
     values["grants"] = "\n".join(sorted(map(str, definition.grants)))
     said = {key: value for key, value in values.items() if value or (key == "protect" and value is not None)}
     written_cases = zip(definition.cases, agent.node["smoke"].items, strict=False)
-    return said | _spec_fields(definition.spec) | {f"smoke.{case.name}": node.plain() for case, node in written_cases}
+    return (
+        said | fields.labelled(definition.spec) | {f"smoke.{case.name}": node.plain() for case, node in written_cases}
+    )
 
 
 def _written(side: Side, agent: LoadedAgent | None) -> dict[str, Any]:
@@ -57,7 +55,9 @@ def _written(side: Side, agent: LoadedAgent | None) -> dict[str, Any]:
     cases = zip(agent.definition.cases, template["smoke"].items, strict=False)
     simple = {key: template[key].plain() for key in ("comment", "revision")}
     return (
-        simple | _spec_fields(template["spec"].plain()) | {f"smoke.{case.name}": node.plain() for case, node in cases}
+        simple
+        | fields.labelled(mapping(template["spec"].plain()))
+        | {f"smoke.{case.name}": node.plain() for case, node in cases}
     )
 
 

@@ -30,8 +30,8 @@ class Pair(NamedTuple):
         return new is not None and (old is None or self.moved or old.definition.release != new.definition.release)
 
 
-def pairs(base: Stack | None, head: Stack | None) -> Iterator[Pair]:
-    before, after = base.agents if base else {}, head.agents if head else {}
+def pairs(base: Stack | None, head: Stack) -> Iterator[Pair]:
+    before, after = base.agents if base else {}, head.agents
     gone = {name: agent for name, agent in before.items() if name not in after}
     by_likeness = {likeness: name for name, agent in gone.items() for likeness in _likenesses(agent)}
     for name, agent in sorted(after.items()):

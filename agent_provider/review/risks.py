@@ -105,7 +105,7 @@ def setting_risks(old: Settings, new: Settings) -> Iterator[Risk]:
     }
     yield from (Risk(Rank.BRAKES, text) for text, happened in brakes.items() if happened)
     for entry in new.adopt:
-        if entry not in old.adopt and (entry.overwrite or entry.from_stack):
+        if (entry.overwrite or entry.from_stack) and entry not in old.adopt:
             how = "overwritten" if entry.overwrite else "taken from another stack"
             yield Risk(Rank.LOSS, f"**Taken over:** {code(entry.name)} is {how}")
     yield from (Risk(Rank.BRAKES, f"**Policy loosened:** {how}") for how in _loosened(old.policy, new.policy))

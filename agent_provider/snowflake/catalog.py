@@ -9,7 +9,7 @@ from agent_provider.definition.agent import PRIVILEGES, Grant
 from agent_provider.definition.names import Name, parse_parts
 from agent_provider.definition.references import Kind, Target
 from agent_provider.definition.spec import Json, digest, mapping
-from agent_provider.planning.existing import Existing, Version
+from agent_provider.planning.existing import Existing, Version, version_number
 from agent_provider.planning.mark import LISTING, Mark
 from agent_provider.snowflake import sql
 from agent_provider.snowflake.account import Account
@@ -81,14 +81,10 @@ def parse_spec(row: dict[str, Any]) -> Json | None:
     return mapping(json.loads(row["agent_spec"])) if row.get("agent_spec") else None
 
 
-def _number(version: str) -> int:
-    return int(version.rpartition("$")[2])
-
-
 def _existing(row: dict[str, Any], version_rows: Rows) -> Existing:
     committed = [each for each in version_rows if each["name"]]  # LIVE is the row with no name.
     versions = (
-        Version(_number(each["name"]), each["comment"] or "", None if spec is None else digest(spec))
+        Version(version_number(each["name"]), each["comment"] or "", None if spec is None else digest(spec))
         for each, spec in zip(committed, map(parse_spec, committed), strict=True)
     )
     aliases = json.loads(row["aliases"] or "{}")
@@ -100,7 +96,7 @@ def _existing(row: dict[str, Any], version_rows: Rows) -> Existing:
         owner=row["owner"],
         default=(row["default_version_name"] or "LAST").upper(),
         has_live=len(committed) < len(version_rows),
-        aliases={alias: _number(at) for alias, at in aliases.items() if alias not in _SHORTCUTS and "$" in at},
+        aliases={alias: version_number(at) for alias, at in aliases.items() if alias not in _SHORTCUTS and "$" in at},
     )
 
 
