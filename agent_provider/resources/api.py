@@ -72,9 +72,9 @@ class Agent(AgentResource, module=MODULE, name="Agent"):
         def encode(node: Node, complete: bool, problems: Problems) -> Inputs:
             node = node.holding({"spec": node.holding({})} | node.entries)
             found = Problems()
-            agent = define(
-                with_parsed_spec(node, problems), resource_name if name is None else "PENDING", settings, found
-            )
+            # A name that a preview does not know yet needs a valid stand-in, which never reaches the inputs.
+            default_name = resource_name if name is None or "name" in node.entries else "PENDING"
+            agent = define(with_parsed_spec(node, problems), default_name, settings, found)
             problems.extend(problem for problem in found if complete or not problem.by_policy)
             for key, part in zip(("database", "schema"), agent.definition.name, strict=False):
                 if part == UNNAMED and arguments[key] is None:

@@ -106,7 +106,7 @@ from agent_provider import Agent, SmokeTest
 team = pulumi.ComponentResource("test:index:Team", "team")
 inside = pulumi.ResourceOptions(parent=team)
 exact = {"none": None, "big": 2**60 + 1, "empty": {}, "late": pulumi.Output.from_input(1.0)}
-first = Agent("first", spec={"experimental": exact}, opts=inside)
+first = Agent("first", name=pulumi.Output.from_input(None), spec={"experimental": exact}, opts=inside)
 spec = {"tools": [{"tool_spec": {"type": "agent_toolset", "name": "A"}}]}
 spec["tool_resources"] = {"A": {"agent_name": first.qualified_name}}
 second = Agent("the second", name=first.version.apply(lambda _: "second"), spec=spec, opts=inside)
