@@ -42,10 +42,10 @@ def test_the_example_mark_is_one():
 
 
 def test_every_key_and_command_is_documented():
-    reference, emulator = ((ROOT / "docs" / page).read_text() for page in ("reference.md", "emulator.md"))
+    manual = "".join(page.read_text() for page in PAGES)
     keys = [key for model in (AgentFile, SmokeCase, Expect, Settings, Policy) for key in keys_of(model)]
-    assert [key for key in (*keys, *main.list_commands(Context(main))) if f"`{key}" not in reference] == []
-    assert [key for key in (*keys_of(Script), *keys_of(Readings)) if f"`{key}`" not in emulator] == []
+    assert [key for key in (*keys, *main.list_commands(Context(main))) if f"`{key}" not in manual] == []
+    assert [key for key in (*keys_of(Script), *keys_of(Readings)) if f"`{key}`" not in manual] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

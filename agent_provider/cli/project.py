@@ -5,7 +5,8 @@ from pathlib import Path
 from agent_provider.errors import AgentError
 from agent_provider.loading.files import Folder
 from agent_provider.loading.nodes import relax_garbage_collection
-from agent_provider.loading.project import Project, Stack
+from agent_provider.loading.project import Project
+from agent_provider.loading.stack import Stack
 
 
 def open_project() -> Project:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from agent_provider.definition.cases import Case
+from agent_provider.definition.cases import Case, GoldenSet
 from agent_provider.definition.names import Name, parse_parts, spell
 from agent_provider.definition.spec import Json, digest
 
@@ -38,6 +38,7 @@ class Definition:
     alias: str = ""
     revision: str = ""
     cases: tuple[Case, ...] = ()
+    evals: GoldenSet = field(default_factory=GoldenSet)
 
     @cached_property
     def spec_digest(self) -> str:
@@ -66,3 +67,11 @@ class Options:
     references: Literal["warn", "error", "skip"] = "warn"
     reveal_answers: bool = False
     adoption: Adoption | None = None
+    # Whether the deployed agent is asked its smoke cases.
+    smoke: bool = True
+    # Whether the gate asks the golden set.
+    evals: bool = True
+    # Empty for the default judge.
+    judge_model: str = ""
+    # Leave the deployed agent exactly as it is.
+    hold: bool = False

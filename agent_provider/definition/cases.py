@@ -46,5 +46,13 @@ class Case:
         return {key: value for key, value in vars(self).items() if value != defaults[key]} | {"turns": turns}
 
 
+@dataclass(frozen=True)
+class GoldenSet:
+    """Cases that are judged as a whole, and asked only in the gate."""
+
+    cases: tuple[Case, ...] = ()
+    pass_rate: float = 0.8
+
+
 def _said(part: Turn | Expectation) -> Json:
     return {key: value for key, value in vars(part).items() if value and key != "expect"}

@@ -4,7 +4,8 @@ It knows agent statements only and runs no language model. It imports nothing fr
 package, so that a mistake in the provider cannot cancel itself out here.
 """
 
-from agent_provider.emulator.script import Fault, Latency, Readings, Reply, Script, SetupError
+from agent_provider.emulator.answers import Reply
+from agent_provider.emulator.script import Fault, Latency, Readings, Script, SetupError
 from agent_provider.emulator.server import Emulator
 
 __all__ = ["Emulator", "Fault", "Latency", "Readings", "Reply", "Script", "SetupError"]

@@ -5,10 +5,11 @@ import re
 import uuid
 from typing import Any
 
+from agent_provider.emulator.answers import Reply
 from agent_provider.emulator.context import Context, Rows
 from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.reads import stage_file
-from agent_provider.emulator.script import Readings, Reply
+from agent_provider.emulator.script import Readings
 from agent_provider.emulator.specs import tools_of
 from agent_provider.emulator.store import StoredAgent
 

@@ -2,10 +2,13 @@
 
 from pathlib import Path
 from re import Pattern
-from typing import Any, Literal
+from typing import Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
+
+from agent_provider.emulator.answers import Answers
+from agent_provider.emulator.rules import Rule, Strict
 
 _MODELS = {
     "claude": ["4-sonnet", "haiku-4-5", "sonnet-4-5", "sonnet-4-6", "sonnet-5"],
@@ -19,11 +22,7 @@ class SetupError(Exception):
     """The emulator's script, file or port cannot be used."""
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", validate_assignment=True, coerce_numbers_to_str=True)
-
-
-class Readings(_Strict):
+class Readings(Strict):
     """One choice for each point on which the sources about Snowflake disagree or are silent."""
 
     serves: Literal["default", "live", "pinned-or-live"] = "default"
@@ -38,7 +37,7 @@ class Readings(_Strict):
     names_analyst_tool: bool = True
 
 
-class Latency(_Strict):
+class Latency(Strict):
     """Seconds."""
 
     login: float = 0
@@ -46,37 +45,7 @@ class Latency(_Strict):
     run: float = 0
 
 
-class _Rule(_Strict):
-    skip: int = 0
-    times: int | None = None
-
-    def fires(self) -> bool:
-        """Count one match, and say whether the rule applies to it."""
-        if self.skip:
-            self.skip -= 1
-            return False
-        if self.times == 0:
-            return False
-        if self.times is not None:
-            self.times -= 1
-        return True
-
-
-class Reply(_Rule):
-    """What an agent answers when `agent`, `question` and `spec` are all found in the run."""
-
-    agent: Pattern[str] | None = None
-    question: Pattern[str] | None = None
-    spec: Pattern[str] | None = None
-    text: str = ""
-    tools: list[str] = []
-    tool_errors: dict[str, str] = {}
-    sql: str = "SELECT 1"
-    error: str | None = None
-    raw: dict[str, Any] | None = None
-
-
-class Fault(_Rule):
+class Fault(Rule):
     """What happens to a request whose statement holds `statement`."""
 
     kind: Literal["error", "throttle", "lose-request", "lose-reply", "expire-session"]
@@ -86,7 +55,7 @@ class Fault(_Rule):
     message: str = "SQL execution internal error."
 
 
-class Script(_Strict):
+class Script(Answers):
     """Names are written as Snowflake stores them: upper case unless they were quoted, with no quotes."""
 
     account: str = "EMULATOR"
@@ -98,7 +67,6 @@ class Script(_Strict):
     missing: list[str] = []
     denied: dict[str, list[str]] = {}
     read_only: list[str] = []
-    replies: list[Reply] = []
     faults: list[Fault] = []
     readings: Readings = Readings()
     latency: Latency = Latency()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from agent_provider.emulator import reads, runs, writes
+from agent_provider.emulator import queries, reads, writes
 from agent_provider.emulator.context import DONE, Context, Rows
 from agent_provider.emulator.lexer import Statement
 
@@ -46,7 +46,6 @@ _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
     "SHOW AGENTS": reads.show_agents,
     "SHOW": reads.show_objects,
     "LIST": reads.list_stage,
-    "SELECT SNOWFLAKE . CORTEX . DATA_AGENT_RUN (": runs.run,
     "SELECT": _select_context,
     "USE SECONDARY ROLES": _secondary_roles,
     "COMMIT": _end_transaction,
@@ -55,5 +54,7 @@ _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
 
 
 def execute(context: Context, sql: str) -> Rows:
+    if (rows := queries.answer(context, sql)) is not None:
+        return rows
     statement = Statement(sql)
     return _HANDLERS[statement.expect(*_HANDLERS)](context, statement)

@@ -8,9 +8,9 @@ from agent_provider.errors import AgentError
 from agent_provider.importing.found import Found, Skipped
 from agent_provider.planning import steps
 from agent_provider.planning.planner import serves_what_it_shows
-from agent_provider.release.advice import schema_grants
 from agent_provider.snowflake import catalog, sql
 from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.advice import schema_grants
 from agent_provider.snowflake.concurrency import each
 from agent_provider.snowflake.session import Refused
 

@@ -11,7 +11,8 @@ from agent_provider.importing.found import Found, Skipped, skipped_for
 from agent_provider.loading import documents
 from agent_provider.loading.files import Folder
 from agent_provider.loading.problems import InvalidInput
-from agent_provider.loading.project import AGENT_SUFFIXES, AGENTS_FOLDER, Project, Stack
+from agent_provider.loading.project import AGENT_SUFFIXES, Project
+from agent_provider.loading.stack import AGENTS_FOLDER, Stack
 
 FILE_SUFFIXES = (".sql", *AGENT_SUFFIXES)
 

@@ -60,4 +60,4 @@ class Settings(_Setting):
 
     def options_for(self, agent: Name) -> Options:
         adoption = next(filter(None, map(self._adoptions.get, agent.spellings)), None)
-        return Options(self.update_strategy, self.gate, self.references, self.reveal_answers, adoption)
+        return Options(self.update_strategy, self.gate, self.references, self.reveal_answers, adoption, self.smoke)

@@ -7,9 +7,9 @@ from typing import TypeVar
 from agent_provider.definition.names import Name
 from agent_provider.planning import steps
 from agent_provider.planning.mark import LISTING
-from agent_provider.release.advice import with_advice
 from agent_provider.snowflake import catalog, sql
 from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.advice import with_advice
 from agent_provider.snowflake.concurrency import together
 from agent_provider.snowflake.session import Refused, ReplyLost, retrying
 
@@ -55,7 +55,7 @@ def _send(account: Account, agent: Name, step: steps.Step, intelligence: str = "
         brief = re.split(r"\n|\$\$| = '", statement.replace(f" {sql.identifier(*agent)}", ""), maxsplit=1)[0]
         raise with_advice(error, f"{brief.rstrip(' =')} failed", agent, step, intelligence) from None
     if isinstance(step, steps.Create | steps.Drop):
-        account.memo.peek(LISTING, set()).discard(agent)
+        account.lookups.memo.peek(LISTING, set()).discard(agent)
 
 
 def _set_listed(account: Account, agent: Name, step: steps.SetListed) -> None:
@@ -66,7 +66,7 @@ def _set_listed(account: Account, agent: Name, step: steps.SetListed) -> None:
     try:
         _send(account, agent, step, intelligence)
     except ReplyLost:
-        account.memo.forget(LISTING)
+        account.lookups.memo.forget(LISTING)
         raise
-    members: set[Name] = account.memo.peek(LISTING, set())
+    members: set[Name] = account.lookups.memo.peek(LISTING, set())
     (members.add if step.listed else members.discard)(agent)

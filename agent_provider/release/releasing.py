@@ -1,7 +1,6 @@
 """One release, from the first look to the read-back. Create, take-over, update and recovery are all this."""
 
 import secrets
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 
@@ -15,14 +14,15 @@ from agent_provider.planning.existing import Existing
 from agent_provider.planning.mark import Claim
 from agent_provider.planning.ownership import require_ownership
 from agent_provider.planning.planner import plan
-from agent_provider.planning.verdict import Verdict
-from agent_provider.release import gate
 from agent_provider.release.apply import Plan, apply
-from agent_provider.release.smoke import explain_failures
 from agent_provider.release.upkeep import require_gone
 from agent_provider.snowflake import catalog, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import each, together
+from agent_provider.snowflake.copies import Copies
+from agent_provider.testing.asking import explain_failures
+from agent_provider.testing.tester import Tester
+from agent_provider.testing.verdict import Verdict
 
 _ROLLBACK = "rollback-"
 _HALF_WAY = (
@@ -37,7 +37,7 @@ def is_rollback(release_id: str) -> bool:
 
 def rollbacks_of(account: Account) -> set[str]:
     """The ids of the rollbacks that this run has made."""
-    return account.memo.get("rollbacks", set)
+    return account.lookups.memo.get("rollbacks", set)
 
 
 class Release:
@@ -52,17 +52,17 @@ class Release:
         self._claim = claim
         self._home = home
         self._record = record
-        self._tidy = ThreadPoolExecutor()
+        self._tidy = Copies(account)
         self._seen = record.seen if record else None
         self._spellings = {desired.spec_digest}
-        self._server_spelling = cache(lambda: digest(gate.server_spelling(account, desired, self._tidy)))
+        self._server_spelling = cache(lambda: digest(self._tidy.spelling(desired.name, desired.spec)))
         if record and record.released.spec and record.definition.spec_digest == desired.spec_digest:
             self._spellings.add(record.released.spec)
         # The current release and the one before it have been in front of users, so no test may block going back.
         self._proven = record is not None and desired.release in (record.definition.release, record.previous_release)
 
     def run(self) -> Record:
-        with self._account.memo.lock(("agent", self._desired.name)), self._tidy:
+        with self._account.lookups.memo.lock(("agent", self._desired.name)), self._tidy:
             _, found, _ = together(lambda: self._account.require(self._home), self._first_look, self._prefetch)
             self._seen = self._seen or (found and Fingerprint.of(found))
             planned = self._decide(found)
@@ -134,12 +134,12 @@ class Release:
             account.say(f"warning: {desired.name}: {problem}")
         if self._proven:
             return False
-        gate.require_intact_dollars(account, desired, self._tidy)
+        self._tidy.require_intact_dollars(desired.name, desired.spec)
         if not desired.cases:
             account.say(f"warning: {desired.name} is untested. Add cases under `smoke`")
         if not (desired.cases and options.gate):
             return False
-        results = gate.try_spec(account, desired, self._tidy)
+        results = Tester(account, self._tidy, options).gate(desired, deployed=self._record is not None).smoke
         if failures := explain_failures(results, reveal_answers=options.reveal_answers):
             raise AgentError(f"the gate stopped this release, and users keep what they had. {failures}")
         for result in results:

@@ -8,10 +8,10 @@ from agent_provider.errors import AgentError
 from agent_provider.planning import steps
 from agent_provider.planning.drift import Fingerprint, Record, live_definition, release_drift
 from agent_provider.planning.planner import plan_retirement
-from agent_provider.release.advice import schema_grants
 from agent_provider.release.apply import Plan, apply
 from agent_provider.snowflake import catalog, sql
 from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.advice import schema_grants
 from agent_provider.snowflake.concurrency import together
 
 
@@ -63,7 +63,7 @@ def retire(account: Account, record: Record) -> None:
         sent.extend(planned)
         return planned
 
-    with account.memo.lock(("agent", name)):
+    with account.lookups.memo.lock(("agent", name)):
         apply(account, name, decide(), decide, lambda: None)
     if steps.Drop() in sent:
         account.say(f"{name} was dropped. Within Time Travel, this brings it back: {sql.undrop(name)};")

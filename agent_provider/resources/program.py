@@ -12,7 +12,6 @@ from agent_provider.loading.nodes import relax_garbage_collection
 from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.stack_config import EngineConfig
-from agent_provider.planning.verdict import NO_CASES
 from agent_provider.resources import host
 from agent_provider.resources.resources import (
     AgentResource,
@@ -20,6 +19,7 @@ from agent_provider.resources.resources import (
     agent_inputs,
     resource_name,
 )
+from agent_provider.testing.verdict import NO_CASES
 
 
 def report(problems: Problems) -> None:

@@ -11,11 +11,12 @@ from contextlib import contextmanager
 
 from pulumi import dynamic
 
+from agent_provider.definition.agent import Options
 from agent_provider.definition.names import Name
-from agent_provider.definition.spec import compact, digest
+from agent_provider.definition.spec import ANALYST, compact, digest
 from agent_provider.errors import AgentError, printable
 from agent_provider.planning.mark import new_claim
-from agent_provider.release import smoke, upkeep
+from agent_provider.release import upkeep
 from agent_provider.release.releasing import Release, is_rollback, rollbacks_of
 from agent_provider.resources import host, state
 from agent_provider.resources.inputs import (
@@ -27,6 +28,9 @@ from agent_provider.resources.inputs import (
     encode_definition,
     unpack,
 )
+from agent_provider.snowflake.copies import Copies
+from agent_provider.testing import asking as smoke
+from agent_provider.testing.tester import Tester
 
 CURRENT = "current"
 
@@ -141,7 +145,8 @@ class SmokeTestProvider(_Provider):
             account = host.account()
             account.require(news["stack"].partition("@")[2])
             try:
-                results = smoke.ask_deployed(account, agent, unpack(news["analysts"]), cases)
+                tools = [{"tool_spec": {"type": ANALYST, "name": name}} for name in unpack(news["analysts"])]
+                results = Tester(account, Copies(account), Options()).ask_deployed(agent, {"tools": tools}, cases)
             except AgentError as error:
                 results = smoke.could_not_run(cases, error)
             # A rollback excuses the one test that follows it. A new resource has no earlier test to go by.

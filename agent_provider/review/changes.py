@@ -12,8 +12,8 @@ from agent_provider.definition.spec import mapping, strings
 from agent_provider.definition.text import changed_fields, line_diff
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.nodes import Node
-from agent_provider.loading.project import Stack
 from agent_provider.loading.settings import Settings
+from agent_provider.loading.stack import Stack
 from agent_provider.loading.substitution import placeholders
 from agent_provider.review.pairs import Pair
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from agent_provider.definition.names import Name
 from agent_provider.loading.problems import InvalidInput, Problem, Problems
-from agent_provider.loading.project import Project, Stack
+from agent_provider.loading.project import Project
+from agent_provider.loading.stack import Stack
 from agent_provider.review.changes import Change, Side, agent_changes, setting_changes
 from agent_provider.review.markdown import code
 from agent_provider.review.pairs import agent_runs, pairs

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from agent_provider.definition.names import Name
 from agent_provider.loading.agents import LoadedAgent
-from agent_provider.loading.project import Stack
+from agent_provider.loading.stack import Stack
 
 
 class Pair(NamedTuple):

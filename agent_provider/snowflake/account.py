@@ -10,6 +10,7 @@ from agent_provider.errors import AgentError
 from agent_provider.snowflake import sql
 from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo, each
 from agent_provider.snowflake.connection import Connection
+from agent_provider.snowflake.lookups import Lookups
 from agent_provider.snowflake.session import Login, LoginFailed, Session
 
 
@@ -27,7 +28,8 @@ class Account:
     ) -> None:
         self.say = say
         self.before_write = before_write
-        self.memo = Memo()
+        self._memo = Memo()
+        self.lookups = Lookups()
         self.run_slots = threading.BoundedSemaphore(MAX_AT_ONCE)
         self._connection = connection
         self._logins: list[Login] = []
@@ -36,16 +38,16 @@ class Account:
 
     def session(self, role: str | None = None) -> Session:
         """The connection's own session, or one that has the given role's privileges and no others."""
-        return self.memo.get(("session", role), lambda: Session(lambda: self._log_in(role)))
+        return self._memo.get(("session", role), lambda: Session(lambda: self._log_in(role)))
 
     def _log_in(self, role: str | None) -> Login:
-        parameters = self._connection.parameters | self.memo.get("emulator", self._start_emulator)
+        parameters = self._connection.parameters | self._memo.get("emulator", self._start_emulator)
         if role is not None:
             parameters |= {"role": sql.identifier(role), "secondary_roles": "NONE"}
         # A few refused logins lock a user out, so none is repeated, and none overlaps until one has worked.
         with ExitStack() as turn:
             if not self._logins:
-                turn.enter_context(self.memo.lock("first login"))
+                turn.enter_context(self._memo.lock("first login"))
             refusal = self._refusals.get(role) or self._refusals.get(None)
             if refusal:
                 raise LoginFailed(str(refusal))
@@ -76,7 +78,7 @@ class Account:
             account, region, role = self.session().read(sql.WHO_AM_I)[0].values()
             return Identity(f"{region}.{account}", role)  # An account's locator is unique only in its region.
 
-        return self.memo.get("identity", ask)
+        return self._memo.get("identity", ask)
 
     def require(self, expected: str) -> None:
         if self.identity.account != expected:

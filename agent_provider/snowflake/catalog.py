@@ -125,7 +125,7 @@ def agents_in(account: Account, database: str, schema: str) -> Rows | None:
 
 
 def intelligence_object(account: Account) -> str | None:
-    rows = account.memo.get("intelligence", lambda: account.session().read(sql.SHOW_INTELLIGENCES))
+    rows = account.lookups.memo.get("intelligence", lambda: account.session().read(sql.SHOW_INTELLIGENCES))
     return rows[0]["name"] if rows else None
 
 
@@ -139,7 +139,7 @@ def listed_agents(account: Account) -> set[Name] | None:
         rows = account.session().read(sql.show_listing(intelligence))
         return {Name(row["database_name"], row["schema_name"], row["name"]) for row in rows}
 
-    return account.memo.get(LISTING, read)
+    return account.lookups.memo.get(LISTING, read)
 
 
 def exists(account: Account, target: Target) -> bool:
@@ -157,7 +157,7 @@ def exists(account: Account, target: Target) -> bool:
             return set()
 
     def once(statement: str) -> set[str]:
-        return account.memo.get(statement, lambda: names(statement))
+        return account.lookups.memo.get(statement, lambda: names(statement))
 
     if not target.parts:
         return False

@@ -1,32 +1,18 @@
 """Asking an agent its cases. The gate, the SmokeTest resource and `cortex-agents smoke` all run them here."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
 from agent_provider.errors import AgentError
-from agent_provider.planning.reply import Reply, parse_reply
-from agent_provider.planning.verdict import Judgement, Result, Verdict, judge
 from agent_provider.snowflake import sql
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import each
 from agent_provider.snowflake.session import Login, Refused, Session, pauses
-
-OnResult = Callable[[Result], None]
-
-
-def ask_deployed(
-    account: Account, agent: Name, analysts: Sequence[str], cases: Sequence[Case], on_result: OnResult = lambda _: None
-) -> list[Result]:
-    def run(case: Case) -> Result:
-        result = Asker(account, account.session(case.role), agent, analysts).run(case)
-        on_result(result)
-        return result
-
-    return each(run, cases)
+from agent_provider.testing.reply import Reply, parse_reply
+from agent_provider.testing.verdict import Judgement, Result, Verdict, judge
 
 
 def could_not_run(cases: Sequence[Case], error: AgentError) -> list[Result]:
@@ -66,6 +52,7 @@ class Asker:
                 run_id=replies[-1].run_id,
                 answer=replies[-1].text,
                 attempts=attempt,
+                forbidden=judgement.final,
             )
             if passed or judgement.final:
                 break

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from agent_provider.definition.names import Name
 from agent_provider.errors import printable
-from agent_provider.planning.verdict import Result, Verdict
+from agent_provider.testing.verdict import Result, Verdict
 
 Results = Mapping[Name, Sequence[Result]]
 

@@ -1,9 +1,11 @@
 """`cortex-agents import`."""
 
+import sys
 from pathlib import Path
 
 import click
 
+from agent_provider.cli import options
 from agent_provider.cli.connecting import open_account, progress
 from agent_provider.cli.output import count, say, show_problem
 from agent_provider.cli.project import open_project
@@ -15,7 +17,19 @@ from agent_provider.loading.problems import Problems
 from agent_provider.snowflake.concurrency import each
 
 
-def run(stack_name: str, sources: tuple[str, ...]) -> int:
+@click.command("import")
+@options.one_stack
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+def command(stack: str, sources: tuple[str, ...]) -> None:
+    """Write agent files for agents that already exist.
+
+    A SOURCE is DB.SCHEMA, DB.SCHEMA.AGENT, or a .sql, .yaml or .json file. The agents are added to the stack's
+    `adopt`. Snowflake is only read, and no file is overwritten.
+    """
+    sys.exit(_run(stack, sources))
+
+
+def _run(stack_name: str, sources: tuple[str, ...]) -> int:
     project = open_project()
     problems = Problems()
     config = project.config(stack_name, problems)

@@ -1,6 +1,7 @@
 """`cortex-agents smoke`."""
 
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -8,25 +9,39 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from agent_provider.cli import reports
+from agent_provider.cli import options
 from agent_provider.cli.connecting import open_account, progress
 from agent_provider.cli.output import say
 from agent_provider.cli.project import valid_stack
-from agent_provider.definition.agent import Definition
+from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.names import spell
-from agent_provider.definition.spec import analyst_tools
 from agent_provider.errors import AgentError, one_line, printable
-from agent_provider.planning.verdict import NO_CASES, Result, Verdict
-from agent_provider.release import gate
-from agent_provider.release.smoke import OnResult, ask_deployed, could_not_run
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.copies import Copies
 from agent_provider.snowflake.session import LoginFailed
+from agent_provider.testing import reports
+from agent_provider.testing.asking import could_not_run
+from agent_provider.testing.tester import Tester
+from agent_provider.testing.verdict import NO_CASES, Result, Verdict
 
 _COLOURS = {Verdict.PASSED: "green", Verdict.FAILED: "red", Verdict.ERROR: "red"}
 
 
-def run(
+@click.command("smoke")
+@options.one_stack
+@click.argument("agents", nargs=-1, metavar="[AGENT]...")
+@click.option("--candidate", is_flag=True, help="Try the files as they are, on temporary agents.")
+@click.option("--json", "json_file", type=options.FILE, help="Also write the results here, as JSON.")
+@click.option("--junit", "junit_file", type=options.FILE, help="Also write the results here, as JUnit XML.")
+def command(
+    stack: str, agents: tuple[str, ...], candidate: bool, json_file: Path | None, junit_file: Path | None
+) -> None:
+    """Ask the deployed agents their cases. Changes nothing."""
+    sys.exit(_run(stack, agents, candidate, json_file, junit_file))
+
+
+def _run(
     stack_name: str, wanted: tuple[str, ...], candidate: bool, json_file: Path | None, junit_file: Path | None
 ) -> int:
     stack = valid_stack(stack_name)
@@ -47,15 +62,16 @@ def run(
     return 1 if any(result.blocks for outcome in outcomes for result in outcome) else 0
 
 
-def _test(account: Account, agent: Definition, candidate: bool, on_result: OnResult) -> list[Result]:
+def _test(account: Account, agent: Definition, candidate: bool, progress: Callable[[str], None]) -> list[Result]:
     if not agent.cases:
         return [NO_CASES]
     try:
-        if candidate:
-            with ThreadPoolExecutor() as tidy:
-                gate.require_intact_dollars(account, agent, tidy)
-                return gate.try_spec(account, agent, tidy, on_result)
-        return ask_deployed(account, agent.name, analyst_tools(agent.spec), agent.cases, on_result)
+        with Copies(account) as copies:
+            tester = Tester(account, copies, Options(), progress=progress)
+            if candidate:
+                copies.require_intact_dollars(agent.name, agent.spec)
+                return list(tester.gate(agent, deployed=False).smoke)
+            return tester.ask_deployed(agent.name, agent.spec, agent.cases)
     except LoginFailed:
         raise
     except AgentError as error:

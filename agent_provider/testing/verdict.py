@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from agent_provider.definition.cases import Expectation
-from agent_provider.planning.reply import Reply
+from agent_provider.testing.reply import Reply
 
 
 class Verdict(StrEnum):
@@ -36,6 +36,8 @@ class Result:
     run_id: str = ""
     answer: str = ""
     attempts: int = 0
+    # The agent said or did something that the case forbids.
+    forbidden: bool = False
 
     @property
     def blocks(self) -> bool:
@@ -46,6 +48,10 @@ class Result:
         measured = {"tools": list(self.tools), "seconds": self.seconds, "tokens": self.tokens, "runId": self.run_id}
         reasons = {"reasons": list(self.reasons)} if self.reasons else {}
         return {"verdict": self.verdict.value, **measured, "attempts": self.attempts, **reasons}
+
+    def confidential(self) -> dict[str, str]:
+        """The other fields, which can hold business data."""
+        return {"answer": self.answer}
 
     def explain(self, *, reveal_answer: bool) -> str:
         outcome = {Verdict.FAILED: "got a wrong answer", Verdict.ERROR: "could not run"}.get(self.verdict, self.verdict)

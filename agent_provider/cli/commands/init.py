@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from agent_provider.loading.project import AGENTS_FOLDER
+from agent_provider.loading.stack import AGENTS_FOLDER
 
 _IGNORED = ".venv/\n.cortex-agents/\n__pycache__/\n"
 # What Pulumi adds to a stack's file once somebody has used the example in place.
@@ -21,11 +21,17 @@ _NEXT = """\
 
 def _example() -> Path:
     """A wheel carries the example project inside the package. In a checkout, it is the checkout."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parents[2]
     return package / "example" if (package / "example").is_dir() else package.parent
 
 
-def run(root: Path) -> None:
+@click.command("init")
+def command() -> None:
+    """Write an example project into this folder. Overwrites nothing."""
+    _run(Path())
+
+
+def _run(root: Path) -> None:
     example = _example()
     sources = [example / "Pulumi.yaml", example / "__main__.py", *sorted((example / "stacks").rglob("*.*"))]
     files = {source.relative_to(example).as_posix(): _KEYS.sub(b"", source.read_bytes()) for source in sources}

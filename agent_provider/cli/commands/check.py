@@ -2,18 +2,28 @@
 
 import json
 import os
+import sys
 from collections import defaultdict
 from pathlib import Path
 
 import click
 
+from agent_provider.cli import options
 from agent_provider.cli.output import count, say, show_problem
 from agent_provider.cli.project import open_project
 from agent_provider.errors import printable
 from agent_provider.loading.problems import Problem
 
 
-def run(stacks: tuple[str, ...], style: str) -> int:
+@click.command("check")
+@options.some_stacks
+@click.option("--format", "style", type=click.Choice(["text", "json", "github"]), default="text", show_default=True)
+def command(stacks: tuple[str, ...], style: str) -> None:
+    """Validate every agent for every stack. Needs no login."""
+    sys.exit(_run(stacks, style))
+
+
+def _run(stacks: tuple[str, ...], style: str) -> int:
     project = open_project()
     names = list(dict.fromkeys(stacks or project.stack_files))
     found: dict[Problem, list[str]] = defaultdict(list)

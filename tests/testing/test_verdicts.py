@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_provider.definition.cases import Expectation
-from agent_provider.planning.reply import parse_reply
-from agent_provider.planning.verdict import judge
+from agent_provider.testing.reply import parse_reply
+from agent_provider.testing.verdict import judge
 from support.samples import values
 
 

@@ -1,0 +1,1 @@
+"""A module for each command, named for it, which holds it as `command`."""

@@ -1,0 +1,22 @@
+"""`cortex-agents review`."""
+
+from pathlib import Path
+
+import click
+
+from agent_provider.cli import options
+from agent_provider.cli.project import open_project
+from agent_provider.loading.project import Project
+from agent_provider.review.comparison import compare
+from agent_provider.review.git import Commit
+from agent_provider.review.render import render
+
+
+@click.command("review")
+@click.option("--base", required=True, metavar="REF", help="The git ref to compare with, such as origin/main.")
+@options.some_stacks
+def command(base: str, stacks: tuple[str, ...]) -> None:
+    """Print what a change does to each stack, as Markdown. Needs no login."""
+    head = open_project()
+    with Commit(Path(), base) as commit:
+        click.echo(render(compare(Project(commit), head, stacks), base), nl=False)
