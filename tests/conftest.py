@@ -5,6 +5,8 @@ from hypothesis import HealthCheck, settings
 
 from agent_provider.emulator import Emulator
 from agent_provider.snowflake import session
+from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.connection import resolve
 from support.engine import Engine
 from support.workspace import Workspace
 
@@ -40,6 +42,14 @@ def _isolated(monkeypatch, request):
 def emulator():
     with Emulator() as running:
         yield running
+
+
+@pytest.fixture
+def account(emulator):
+    """A connection to the emulator through the real connector, which gives up on a request at once."""
+    quick = {"password": "test-password", "retry_max_attempts": 1}
+    with Account(resolve(emulator.connection | quick, {}), print) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -35,6 +35,7 @@ class Context:
     store: Store
     role: str
     namespace: Name = ()
+    user: str = "EMULATOR"
     secondary_roles: bool = True
     temporary: dict[Name, StoredAgent] = field(default_factory=dict)
     threads: dict[int, list[str]] = field(default_factory=dict)

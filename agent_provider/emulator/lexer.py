@@ -79,6 +79,11 @@ class Statement:
         self._at += len(words)
         return True
 
+    def holds(self, phrase: str) -> bool:
+        """Whether these names and symbols come anywhere, outside literals."""
+        texts = (token.text if token.kind in ("word", "quoted", "symbol") else "?" for token in self._tokens)
+        return f" {phrase} " in f" {' '.join(texts)} "
+
     def expect(self, *phrases: str) -> str:
         for phrase in phrases:
             if self.accept(phrase):

@@ -8,8 +8,10 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from agent_provider.emulator.context import Context, Rows
+from agent_provider.emulator.files import Download
 from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.script import Fault, Script
 from agent_provider.emulator.statements import execute
@@ -26,8 +28,16 @@ class Disconnected(Exception):
     """Close the connection without an answer."""
 
 
+class Silent(Disconnected):
+    """Keep the connection open, and never answer."""
+
+
+class Blocked(Disconnected):
+    """Answer with HTTP 403, as a proxy that blocks downloads does."""
+
+
 @dataclass(frozen=True)
-class Login:
+class LoginAttempt:
     role: str
     authenticator: str
     accepted: bool
@@ -69,19 +79,22 @@ class Service:
         self.store = store
         self.lock = threading.RLock()
         self.sessions: dict[str, Context] = {}
-        self.logins: list[Login] = []
+        self.logins: list[LoginAttempt] = []
         self.statements: list[str] = []
         self.after_statement: Callable[[str], None] = lambda _sql: None
         # The connector repeats a request under its first id. A lost one stays lost, and runs at most once.
-        self._lost_requests: set[str] = set()
+        self._lost_requests: dict[str, type[Disconnected]] = {}
+        self._files: dict[str, bytes] = {}
+        self.url = "http://127.0.0.1"
 
     def login(self, request: Json, query: dict[str, str]) -> Json:
         time.sleep(self.script.latency.login)
+        self._disturb("login")
         role = Statement(query.get("roleName") or "SYSADMIN").identifier()
         authenticator = request.get("AUTHENTICATOR") or "SNOWFLAKE"
         known = self.script.credentials is None or _credential(request) in self.script.credentials
         accepted = known and role not in self.script.missing
-        self.logins.append(Login(role, authenticator, accepted, request.get("SESSION_PARAMETERS") or {}))
+        self.logins.append(LoginAttempt(role, authenticator, accepted, request.get("SESSION_PARAMETERS") or {}))
         if not known and authenticator == "SNOWFLAKE_JWT":
             return _failure(390144, "JWT token is invalid.")
         if not known:
@@ -89,10 +102,11 @@ class Service:
         if not accepted:
             return _failure(390189, f"Role '{role}' specified in the connect string does not exist or not authorized.")
         token = uuid.uuid4().hex
+        user = str(request.get("LOGIN_NAME") or "emulator").upper()
         namespace = tuple(
             Statement(query[key]).identifier() for key in ("databaseName", "schemaName") if query.get(key)
         )
-        self.sessions[token] = Context(self.script, self.store, role, namespace)
+        self.sessions[token] = Context(self.script, self.store, role, namespace, user)
         data = {
             "token": token,
             "masterToken": token,
@@ -104,11 +118,24 @@ class Service:
         }
         return {"success": True, "data": data}
 
+    def logout(self, token: str) -> None:
+        self._disturb("logout")
+        self.sessions.pop(token, None)
+
+    def download(self, url: str) -> bytes:
+        """The file at one of the `presignedUrls` in the reply to a GET."""
+        if self.script.downloads == "hangs":
+            raise Silent
+        content = self._files.get(urlsplit(url).path)
+        if content is None or self.script.downloads == "refused":
+            raise Blocked
+        return content
+
     def query(self, token: str, request_id: str, request: Json) -> Json:
         sql: str = request["sqlText"]
         if request_id in self._lost_requests:
-            raise Disconnected
-        fault = self._fault(sql)
+            raise self._lost_requests[request_id]
+        fault = self._fault("statement", sql)
         if fault and fault.kind == "expire-session":
             self.sessions.pop(token, None)
         context = self.sessions.get(token)
@@ -119,10 +146,12 @@ class Service:
         if fault and fault.kind == "error":
             return _failure(fault.code, fault.message, "XX000")
         if fault:
-            self._lost_requests.add(request_id)
+            self._lost_requests[request_id] = Silent if fault.kind == "hang" else Disconnected
+            if fault.kind == "hang":
+                self.statements.append(sql)  # It arrived, so a test can count it, but it never runs.
             if fault.kind == "lose-reply":
                 self._execute(context, sql)
-            raise Disconnected
+            raise self._lost_requests[request_id]
 
         is_run = sql.lstrip().upper().startswith("SELECT SNOWFLAKE.CORTEX.")
         seconds = self.script.latency.run if is_run else self.script.latency.statement
@@ -134,17 +163,40 @@ class Service:
             )
         return self._execute(context, sql)
 
-    def _fault(self, sql: str) -> Fault | None:
+    def _disturb(self, request: str) -> None:
+        if fault := self._fault(request, ""):
+            raise {"hang": Silent, "throttle": Throttled}.get(fault.kind, Disconnected)
+
+    def _fault(self, request: str, sql: str) -> Fault | None:
         with self.lock:
-            matching = (each for each in self.script.faults if each.statement is None or each.statement.search(sql))
+            faults = (each for each in self.script.faults if each.request == request)
+            matching = (each for each in faults if each.statement is None or each.statement.search(sql))
             return next((fault for fault in matching if fault.fires()), None)
 
     def _execute(self, context: Context, sql: str) -> Json:
         with self.lock:
             self.statements.append(sql)
             try:
-                reply = _result(execute(context, sql))
+                rows = execute(context, sql)
+                reply = _result(rows)
+                if isinstance(rows, Download):
+                    reply["data"] |= self._offer(rows)
             except Refusal as refusal:
                 reply = _failure(refusal.code, str(refusal), refusal.state)
         self.after_statement(sql)
         return reply
+
+    def _offer(self, download: Download) -> Json:
+        """The connector fetches the file itself. Only for Google's storage does it take a plain URL."""
+        path = f"/files/{uuid.uuid4().hex}/{download.file}"
+        self._files[path] = download.content
+        stage = {"locationType": "GCS", "location": "emulator/", "path": "", "region": "loopback", "creds": {}}
+        return {
+            "command": "DOWNLOAD",
+            "src_locations": [download.file],
+            "localLocation": download.folder,
+            "encryptionMaterial": [None],
+            "stageInfo": stage | {"isClientSideEncrypted": False},
+            "presignedUrls": [self.url + path],
+            "parallel": 1,
+        }

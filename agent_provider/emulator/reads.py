@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 from agent_provider.emulator.context import Context, Rows, not_found
 from agent_provider.emulator.lexer import Refusal, Statement
-from agent_provider.emulator.store import Name, StoredAgent
+from agent_provider.emulator.store import Name, StoredAgent, StoredVersion
 
-_OBJECT_KINDS = ("SEMANTIC VIEWS", "CORTEX SEARCH SERVICES", "USER FUNCTIONS", "PROCEDURES", "MCP SERVERS")
+_OBJECT_KINDS = ("SEMANTIC VIEWS", "CORTEX SEARCH SERVICES", "USER FUNCTIONS", "PROCEDURES")
 
 
 def _summary(agent: StoredAgent) -> dict[str, str | None]:
@@ -30,7 +30,7 @@ def _if_readable(context: Context, agent: StoredAgent, spec: str | None) -> str 
 def describe(context: Context, statement: Statement) -> Rows:
     agent = context.agent(context.agent_name(statement))
     statement.end()
-    shows_default = context.script.readings.describes == "default" and len(agent.versions) > 1
+    shows_default = context.script.readings.describes == "default" and agent.commits > 1
     labels = ["DEFAULT", "FIRST", "LAST", *(version.alias for version in agent.versions if version.alias)]
     details = {
         "agent_spec": _if_readable(context, agent, agent.default_spec() if shows_default else agent.live or ""),
@@ -45,23 +45,25 @@ def show_versions(context: Context, statement: Statement) -> Rows:
     agent = context.agent(context.agent_name(statement))
     statement.end()
 
-    def row(name: str | None, spec: str, comment: str | None = None, default: bool = False) -> dict[str, str | None]:
+    def row(version: StoredVersion | None) -> dict[str, str | None]:
+        """None stands for LIVE, which is as old as the version that it was opened from."""
+        dated = version or agent.version("LAST") or agent
+        folder = version.name.lower() if version else "live"
         columns = {
-            "created_on": agent.created_on,
-            "name": name,
+            "created_on": dated.created_on,
+            "name": version.name if version else None,
             "alias": None,  # Unreliable on real accounts, so nothing may depend on it.
-            "spec_file_path": f"snow://agent/{'.'.join(agent.name)}/versions/{(name or 'live').lower()}/",
-            "is_default": str(default).lower(),
-            "comment": comment,
+            "spec_file_path": f"snow://agent/{'.'.join(agent.name)}/versions/{folder}/",
+            "is_default": str(version is not None and version is agent.version("DEFAULT")).lower(),
+            "comment": version.comment if version else None,
             "profile": agent.profile,
         }
         if context.script.readings.shows_version_specs:
-            columns["agent_spec"] = _if_readable(context, agent, spec)
+            columns["agent_spec"] = _if_readable(context, agent, version.spec if version else agent.live)
         return columns
 
-    default = agent.version("DEFAULT")
-    committed = [row(each.name, each.spec, each.comment, each is default) for each in reversed(agent.versions)]
-    return committed if agent.live is None else [row(None, agent.live), *committed]
+    committed = [row(version) for version in reversed(agent.versions)]
+    return committed if agent.live is None else [row(None), *committed]
 
 
 def show_grants(context: Context, statement: Statement) -> Rows:
@@ -116,7 +118,9 @@ def show_agents(context: Context, statement: Statement) -> Rows:
 
 
 def show_objects(context: Context, statement: Statement) -> Rows:
-    kind = statement.expect(*_OBJECT_KINDS, "WAREHOUSES", "SNOWFLAKE INTELLIGENCES")
+    kind = statement.expect(
+        *_OBJECT_KINDS, "EXTERNAL MCP SERVERS", "MCP SERVERS", "WAREHOUSES", "SNOWFLAKE INTELLIGENCES"
+    )
     if kind == "SNOWFLAKE INTELLIGENCES":
         statement.end()
         return [{"name": context.script.intelligence}] if context.script.intelligence else []

@@ -35,6 +35,11 @@ class Readings(Strict):
     shows_version_specs: bool = False
     analyst_needs_environment: bool = False
     names_analyst_tool: bool = True
+    version_file: Literal["agent_spec.yaml", "agent.yaml"] = "agent_spec.yaml"
+    version_format: Literal["yaml", "json"] = "yaml"
+    quoted_paths: bool = True
+    drops_base_versions: bool = True
+    tags_survive_replace: bool = False
 
 
 class Latency(Strict):
@@ -48,7 +53,8 @@ class Latency(Strict):
 class Fault(Rule):
     """What happens to a request whose statement holds `statement`."""
 
-    kind: Literal["error", "throttle", "lose-request", "lose-reply", "expire-session"]
+    kind: Literal["error", "throttle", "lose-request", "lose-reply", "expire-session", "hang"]
+    request: Literal["statement", "login", "logout"] = "statement"
     statement: Pattern[str] | None = None
     times: int | None = 1
     code: int = 603
@@ -67,6 +73,9 @@ class Script(Answers):
     missing: list[str] = []
     denied: dict[str, list[str]] = {}
     read_only: list[str] = []
+    tag_values: dict[str, list[str]] = {}
+    inherited_tags: dict[str, dict[str, str]] = {}
+    downloads: Literal["allowed", "refused", "hangs"] = "allowed"
     faults: list[Fault] = []
     readings: Readings = Readings()
     latency: Latency = Latency()

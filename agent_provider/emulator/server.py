@@ -4,6 +4,7 @@ import gzip
 import json
 import sys
 import threading
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from agent_provider.emulator.context import Context, Rows
 from agent_provider.emulator.lexer import Refusal, Statement
-from agent_provider.emulator.protocol import Disconnected, Json, Service, Throttled
+from agent_provider.emulator.protocol import Blocked, Disconnected, Json, Service, Silent, Throttled
 from agent_provider.emulator.runs import served_spec
 from agent_provider.emulator.script import Script, SetupError
 from agent_provider.emulator.statements import execute
@@ -23,6 +24,7 @@ _LOOPBACK = "127.0.0.1"
 class _Server(ThreadingHTTPServer):
     request_queue_size = 1024
     service: Service
+    closing: threading.Event
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A client that was killed in mid-request is an everyday event here. Anything else is our mistake."""
@@ -39,13 +41,23 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.headers.get("Content-Encoding") == "gzip":
             body = gzip.decompress(body)
+        self._answer(lambda: self._route(body))
+
+    def do_GET(self) -> None:
+        self._answer(lambda: self.server.service.download(self.path))
+
+    def _answer(self, reply: Callable[[], Json | bytes]) -> None:
         try:
-            self._send(200, self._route(body))
+            self._send(200, reply())
         except Throttled:
             self._send(429, {"success": False, "message": "Too many requests"})
         except Refusal as refusal:  # A role, database or schema in a login that is not a name.
             self._send(200, {"success": False, "code": "390189", "message": str(refusal)})
-        except Disconnected:
+        except Blocked:
+            self._send(403, b"Forbidden")
+        except Disconnected as silence:
+            if isinstance(silence, Silent):
+                self.server.closing.wait()
             self.close_connection = True
 
     def _route(self, body: bytes) -> Json:
@@ -58,11 +70,11 @@ class _Handler(BaseHTTPRequestHandler):
         if url.path == "/queries/v1/query-request":
             return service.query(token, query["requestId"], json.loads(body))
         if url.path == "/session" and query.get("delete") == "true":
-            service.sessions.pop(token, None)
+            service.logout(token)
         return {"success": True, "data": None}  # Heartbeat, telemetry and logout.
 
-    def _send(self, status: int, reply: Json) -> None:
-        body = json.dumps(reply).encode()
+    def _send(self, status: int, reply: Json | bytes) -> None:
+        body = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         self.send_response_only(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
@@ -80,6 +92,8 @@ class Emulator(Service):
         except OSError as error:
             raise SetupError(f"The emulator cannot listen on port {port}: {error.strerror}. Choose another.") from None
         self._server.service = self
+        self._server.closing = threading.Event()
+        self.url = f"http://{_LOOPBACK}:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     @property
@@ -111,6 +125,7 @@ class Emulator(Service):
             self.sql(f"ALTER AGENT {name} SET DEFAULT_VERSION = '{default}'", role)
 
     def close(self) -> None:
+        self._server.closing.set()
         self._server.shutdown()
         self._server.server_close()
         with self.lock:

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from agent_provider.emulator import queries, reads, writes
+from agent_provider.emulator import files, queries, reads, tags, writes
 from agent_provider.emulator.context import DONE, Context, Rows
 from agent_provider.emulator.lexer import Statement
 
 
 def _select_context(context: Context, statement: Statement) -> Rows:
     values = {"CURRENT_ACCOUNT": context.script.account, "CURRENT_REGION": "LOOPBACK", "CURRENT_ROLE": context.role}
+    values["CURRENT_USER"] = context.user
     row: dict[str, str | None] = {}
     while not row or statement.accept(","):
         function = statement.expect(*values)
@@ -17,6 +18,11 @@ def _select_context(context: Context, statement: Statement) -> Rows:
         row[f"{function}()"] = values[function]
     statement.end()
     return [row]
+
+
+def _list(context: Context, statement: Statement) -> Rows:
+    lister = files.list_version if statement.peek().text.startswith("snow://") else reads.list_stage
+    return lister(context, statement)
 
 
 def _secondary_roles(context: Context, statement: Statement) -> Rows:
@@ -45,7 +51,8 @@ _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
     "SHOW GRANTS ON AGENT": reads.show_grants,
     "SHOW AGENTS": reads.show_agents,
     "SHOW": reads.show_objects,
-    "LIST": reads.list_stage,
+    "LIST": _list,
+    "GET": files.get,
     "SELECT": _select_context,
     "USE SECONDARY ROLES": _secondary_roles,
     "COMMIT": _end_transaction,
@@ -54,7 +61,9 @@ _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
 
 
 def execute(context: Context, sql: str) -> Rows:
-    if (rows := queries.answer(context, sql)) is not None:
-        return rows
     statement = Statement(sql)
+    if statement.holds("INFORMATION_SCHEMA . TAG_REFERENCES ("):
+        return tags.references(context, statement)
+    if not statement.holds("CURRENT_REGION ( )") and (rows := queries.answer(context, sql)) is not None:
+        return rows
     return _HANDLERS[statement.expect(*_HANDLERS)](context, statement)

@@ -9,17 +9,22 @@ from typing import Any
 
 from agent_provider.emulator.script import SetupError
 
-FORMAT = 1
+FORMAT = 2
 
 Name = tuple[str, ...]
 
 
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S.%f +0000")
+
+
 @dataclass
-class Version:
+class StoredVersion:
     number: int
     spec: str
     comment: str | None = None
     alias: str | None = None
+    created_on: str = field(default_factory=_now)
 
     @property
     def name(self) -> str:
@@ -28,12 +33,12 @@ class Version:
 
 @dataclass
 class StoredAgent:
-    """Specs are JSON text. A grant is [privilege, kind of grantee, grantee]."""
+    """Specs are JSON text. A grant is [privilege, kind of grantee, grantee], and a tag [*name, value]."""
 
     name: Name
     owner: str
     live: str | None
-    versions: list[Version]
+    versions: list[StoredVersion]
     comment: str | None = None
     profile: str | None = None
     secure: bool = False
@@ -41,9 +46,10 @@ class StoredAgent:
     commits: int = 1
     grants: list[list[str]] = field(default_factory=list)
     listed: bool = False
-    created_on: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S.%f +0000"))
+    created_on: str = field(default_factory=_now)
+    tags: list[list[str]] = field(default_factory=list)
 
-    def version(self, label: str) -> Version | None:
+    def version(self, label: str) -> StoredVersion | None:
         """Find a version by name, alias or shortcut. Only an alias is sensitive to letter case."""
         if label.upper() == "DEFAULT":
             label = self.default
@@ -65,7 +71,9 @@ class StoredAgent:
 
 def _restore(text: str) -> StoredAgent:
     data: dict[str, Any] = json.loads(text)
-    data.update(name=tuple(data["name"]), versions=[Version(**version) for version in data["versions"]])
+    # Format 1 kept no time for a version, and no tags.
+    versions = [StoredVersion(**{"created_on": data["created_on"]} | version) for version in data["versions"]]
+    data.update(name=tuple(data["name"]), versions=versions)
     return StoredAgent(**data)
 
 

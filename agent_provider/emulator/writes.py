@@ -2,10 +2,11 @@
 
 import re
 
+from agent_provider.emulator import tags
 from agent_provider.emulator.context import AGENT_PRIVILEGES, DONE, Context, Rows, forbidden, invalid, not_found
 from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.specs import accept_profile, accept_spec
-from agent_provider.emulator.store import Name, StoredAgent, Version
+from agent_provider.emulator.store import Name, StoredAgent, StoredVersion
 
 
 def _exists(name: Name) -> Refusal:
@@ -51,10 +52,11 @@ def create(context: Context, statement: Statement) -> Rows:
     if old:
         agent.grants = old.grants if copy_grants else []
         agent.listed = old.listed and context.script.readings.listing_survives_replace
+        agent.tags = old.tags if context.script.readings.tags_survive_replace else []
     if temporary or name in context.temporary:
         context.temporary[name] = agent
     else:
-        agent.versions.append(Version(1, agent.live))
+        agent.versions.append(StoredVersion(1, agent.live))
     return context.save(agent)
 
 
@@ -84,7 +86,15 @@ def undrop(context: Context, statement: Statement) -> Rows:
 
 def alter(context: Context, statement: Statement) -> Rows:
     agent = context.agent(context.agent_name(statement), "MODIFY")
-    match statement.expect("SET", "MODIFY LIVE VERSION SET", "MODIFY VERSION", "COMMIT", "ADD LIVE VERSION FROM LAST"):
+    of_versions = ("MODIFY LIVE VERSION SET", "MODIFY VERSION", "COMMIT", "DROP VERSION", "ADD LIVE VERSION FROM LAST")
+    action = statement.expect("SET TAG", "UNSET TAG", "SET", *of_versions)
+    if agent.name in context.temporary and action in of_versions[1:]:
+        raise invalid("A temporary agent has only a live version.")
+    match action:
+        case "SET TAG" | "UNSET TAG":
+            tags.change(context, statement, agent, setting=action == "SET TAG")
+        case "DROP VERSION":
+            _drop_version(context, statement.identifier(), agent)
         case "SET":
             _set(statement, agent)
         case "MODIFY LIVE VERSION SET":
@@ -96,7 +106,7 @@ def alter(context: Context, statement: Statement) -> Rows:
         case "COMMIT":
             agent.commits += 1
             comment = statement.text() if statement.accept("COMMENT =") else None
-            agent.versions.append(Version(agent.commits, _live(agent), comment))
+            agent.versions.append(StoredVersion(agent.commits, _live(agent), comment))
             agent.live = None
         case _:
             if agent.live is not None:
@@ -112,11 +122,23 @@ def _live(agent: StoredAgent) -> str:
     return agent.live
 
 
-def _version(agent: StoredAgent, label: str) -> Version:
+def _version(agent: StoredAgent, label: str) -> StoredVersion:
     version = agent.version(label)
     if version is None:
         raise invalid(f"Version '{label}' not found")
     return version
+
+
+def _drop_version(context: Context, label: str, agent: StoredAgent) -> None:
+    if label.upper() == "LIVE":
+        raise invalid("The live version cannot be dropped.")
+    version = _version(agent, label)
+    if version is agent.version("DEFAULT"):
+        raise invalid(f"Version '{version.name}' is the default version, and cannot be dropped.")
+    is_base = version is not agent.versions[-1] or agent.live is not None
+    if is_base and not context.script.readings.drops_base_versions:
+        raise invalid(f"Version '{version.name}' is the base of another version, and cannot be dropped.")
+    agent.versions.remove(version)
 
 
 def _set(statement: Statement, agent: StoredAgent) -> None:

@@ -7,16 +7,19 @@ from typing import Any, NamedTuple, Self
 
 from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError
-from agent_provider.snowflake import sql
-from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo, each
+from agent_provider.snowflake import deadline, sql
+from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo
 from agent_provider.snowflake.connection import Connection
 from agent_provider.snowflake.lookups import Lookups
-from agent_provider.snowflake.session import Login, LoginFailed, Session
+from agent_provider.snowflake.session import LOGOUT_TIMEOUT_SECONDS, Login, Session, wait_out_throttling
+
+_WHO_AM_I = "SELECT CURRENT_ACCOUNT(), CURRENT_REGION(), CURRENT_ROLE(), CURRENT_USER()"
 
 
 class Identity(NamedTuple):
     account: str
     role: str
+    user: str
 
 
 class Account:
@@ -33,7 +36,8 @@ class Account:
         self.run_slots = threading.BoundedSemaphore(MAX_AT_ONCE)
         self._connection = connection
         self._logins: list[Login] = []
-        self._refusals: dict[str | None, LoginFailed] = {}
+        self._refusals: dict[str | None, AgentError] = {}
+        self._closed = False
         self._cleanup = ExitStack()
 
     def session(self, role: str | None = None) -> Session:
@@ -41,6 +45,8 @@ class Account:
         return self._memo.get(("session", role), lambda: Session(lambda: self._log_in(role)))
 
     def _log_in(self, role: str | None) -> Login:
+        if self._closed:
+            raise AgentError("this run has ended, and has logged out of Snowflake")
         parameters = self._connection.parameters | self._memo.get("emulator", self._start_emulator)
         if role is not None:
             parameters |= {"role": sql.identifier(role), "secondary_roles": "NONE"}
@@ -50,10 +56,10 @@ class Account:
                 turn.enter_context(self._memo.lock("first login"))
             refusal = self._refusals.get(role) or self._refusals.get(None)
             if refusal:
-                raise LoginFailed(str(refusal))
+                raise refusal
             try:
-                login = Login(self._connection, parameters)
-            except LoginFailed as error:
+                login = wait_out_throttling(lambda: Login(self._connection, parameters))
+            except AgentError as error:
                 self._refusals[role if self._logins else None] = error
                 raise
             self._logins.append(login)
@@ -75,8 +81,8 @@ class Account:
     @property
     def identity(self) -> Identity:
         def ask() -> Identity:
-            account, region, role = self.session().read(sql.WHO_AM_I)[0].values()
-            return Identity(f"{region}.{account}", role)  # An account's locator is unique only in its region.
+            account, region, role, user = self.session().read(_WHO_AM_I)[0].values()
+            return Identity(f"{region}.{account}", role, user)  # An account's locator is unique only in its region.
 
         return self._memo.get("identity", ask)
 
@@ -89,8 +95,10 @@ class Account:
             )
 
     def close(self) -> None:
-        """Log out, which also ends any temporary agent."""
-        each(lambda login: login.close(), self._logins)
+        """Log out, which also ends any temporary agent. It takes two seconds at most, and may be called again."""
+        self._closed = True
+        logins, self._logins = self._logins, []
+        deadline.ends_within(LOGOUT_TIMEOUT_SECONDS, *(deadline.start(login.close) for login in logins))
         self._cleanup.close()
 
     def __enter__(self) -> Self:

@@ -8,8 +8,11 @@ from typing import Any
 from agent_provider.definition.credentials import CONNECTION_KEY, is_credential
 from agent_provider.errors import AgentError
 
-_IDENTITY = ("account", "user", "role", "warehouse", "host", "port", "protocol")
+_ADDRESS = ("host", "port", "protocol")
+_PLACES = ("account", "host", "server_url")
+_IDENTITY = ("account", "user", "role", "warehouse", *_ADDRESS)
 _CREDENTIALS = ("password", "token", "token_file_path", "private_key", "private_key_file")
+_STACK_ONLY_CREDENTIALS = ("oauth_client_secret", "session_token")
 _LOGIN = ("authenticator", "workload_identity_provider", *_CREDENTIALS)
 # The names that Snowflake's CLI and older connectors use.
 _SYNONYMS = {
@@ -26,6 +29,11 @@ _DEFAULTS = {
     "retry_max_attempts": 4,
     "retry_backoff_base_ms": 250,
     "retry_backoff_cap_ms": 4000,
+    "put_get_max_attempts": 2,
+    # Sooner than our own limit: the connector's core can crash a process that exits while it is at work.
+    "logout_total_timeout_seconds": 1,
+    "logout_request_timeout_seconds": 1,
+    "logout_max_attempts": 1,
     "enable_server_session_keep_alive_auto_detection": False,
 }
 
@@ -61,9 +69,12 @@ def resolve(configured: Mapping[str, Any], environment: Mapping[str, str]) -> Co
 
     if "connection_name" not in given:
         found = _canonical({name: environment.get(f"SNOWFLAKE_{name.upper()}") for name in _FROM_ENVIRONMENT})
-        if given.keys() & _CREDENTIALS:
+        if given.keys() & {*_CREDENTIALS, *_STACK_ONLY_CREDENTIALS}:
             # The stack has chosen how to log in, and a credential in the shell must not change that.
             found = {name: value for name, value in found.items() if name not in _LOGIN}
+        if given.keys() & _PLACES and not found.keys() & _CREDENTIALS:
+            # The stack has said where to log in. Only the shell's own credential may go to the shell's address.
+            found = {name: value for name, value in found.items() if name not in _ADDRESS}
         given = found | given
         if not given.keys() & {"account", "server_url"}:
             raise AgentError(

@@ -1,26 +1,31 @@
 """One role's connection, shared by threads. This is the only module that imports the connector, on first use."""
 
+import math
 import os
 import random
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError
+from agent_provider.snowflake import deadline
 from agent_provider.snowflake.connection import Connection
 
 T = TypeVar("T")
 Rows = list[dict[str, Any]]
 
 STATEMENT_TIMEOUT_SECONDS = 120
-RETRY_DELAYS_SECONDS = (0.5, 2.0, 6.0, 15.0)
+LOGOUT_TIMEOUT_SECONDS = 2
+THROTTLING_SECONDS = 120
+RETRY_DELAYS_SECONDS = (0.5, 2.0, 6.0, 15.0)  # Every pause comes from these.
 NOT_FOUND = (2003, 2043)
 FORBIDDEN = 3001
 
 _SESSION_GONE = (390111, 390112, 390114)
+_OUT_OF_TIME = 630
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -31,6 +36,8 @@ class LoginFailed(AgentError):
 class Interrupted(AgentError):
     """Worth another try, once the caller knows that it is safe."""
 
+    repeatable = True
+
 
 class SessionLost(Interrupted):
     """The statement did not run, and the session's temporary agents are gone."""
@@ -38,6 +45,16 @@ class SessionLost(Interrupted):
 
 class ReplyLost(Interrupted):
     """The statement may have run."""
+
+
+class Throttled(Interrupted):
+    """The statement did not run. Once it has been waited out in vain, it is no longer `repeatable`."""
+
+
+class TimedOut(Interrupted):
+    """The statement may have run, or may still be running. Its time is spent, so it is never repeated."""
+
+    repeatable = False
 
 
 class Refused(AgentError):
@@ -49,9 +66,41 @@ class Refused(AgentError):
         self.role = role
 
 
-def pauses() -> Iterator[float]:
+def pauses(longer: int = 0) -> Iterator[float]:
     """Seconds to wait before each retry, uneven so that a fleet does not retry in step."""
-    return (delay * random.uniform(0.5, 1) for delay in RETRY_DELAYS_SECONDS)
+    delays = (*RETRY_DELAYS_SECONDS, *RETRY_DELAYS_SECONDS[-1:] * longer)
+    return (delay * random.uniform(0.5, 1) for delay in delays)
+
+
+def retrying(failure: type[Interrupted], action: Callable[[], T]) -> T:
+    for pause in pauses():
+        try:
+            return action()
+        except failure as error:
+            if not error.repeatable:
+                raise
+        time.sleep(pause)
+    return action()
+
+
+def wait_out_throttling(action: Callable[[], T], throttled: Callable[[T], bool] = lambda _: False) -> T:
+    """Repeat `action` for up to two minutes while it raises Throttled, or its result says that it was throttled.
+
+    After that, the caller gets the last result or error.
+    """
+    for pause in deadline.until(THROTTLING_SECONDS, pauses(longer=16)):
+        try:
+            if not throttled(result := action()):
+                return result
+        except Throttled as error:
+            if not error.repeatable:
+                raise
+        time.sleep(pause)
+    try:
+        return action()
+    except Throttled as error:
+        error.repeatable = False
+        raise
 
 
 class Login:
@@ -65,42 +114,74 @@ class Login:
 
         self._connector = connector
         self._scrub = connection.without_secrets
+        self._closed = False
         self.lost = False
+        limit = float(parameters["login_timeout"])
+        connecting = deadline.start(lambda: connector.connect(**parameters))
+        if not deadline.ends_within(limit, connecting):
+            connecting.add_done_callback(lambda late: late.exception() or late.result().close())
+            raise TimedOut(
+                f"cannot log in to Snowflake: no answer within {limit:g} s. Check the account's name and the "
+                f"network, or raise {CONNECTION_KEY}.login_timeout"
+            )
         try:
-            self._connection = connector.connect(**parameters)
+            self._connection = connecting.result()
         except (connector.Error, OSError, TypeError, ValueError) as error:
-            raise LoginFailed(_explain_login(self._scrub(str(error)))) from None
+            reason = self._scrub(str(error))
+            raise _throttling(reason) or LoginFailed(_explain_login(reason)) from None
         self.role = self._connection.role or "unknown"
 
-    def execute(self, sql: str, timeout: int = STATEMENT_TIMEOUT_SECONDS) -> Rows:
+    def execute(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
+        """Send a statement once."""
+        if self._closed:
+            raise AgentError("this run has ended, and has logged out of Snowflake")
+        sending = deadline.start(lambda: self._send(sql, timeout))
+        if not deadline.ends_within(timeout, sending):
+            raise _timed_out(timeout)
+        return sending.result()
+
+    def _send(self, sql: str, timeout: float) -> Rows:
         try:
             with self._connection.cursor(self._connector.DictCursor) as cursor:
-                rows: Rows = cursor.execute(sql, timeout=timeout).fetchall()
+                # The server gets the limit too, so that it stops working on what we have abandoned.
+                rows: Rows = cursor.execute(sql, timeout=math.ceil(timeout)).fetchall()
                 return rows
         except self._connector.Error as error:
             reason = self._scrub(error.raw_msg)
             if error.errno in _SESSION_GONE or isinstance(error, self._connector.errors.ReauthenticationRequest):
                 self.lost = True
                 raise SessionLost(f"the Snowflake session keeps being lost ({reason}). Run the command again") from None
+            if error.errno == _OUT_OF_TIME:
+                raise _timed_out(timeout) from None
             if error.sfqid or isinstance(error, self._connector.ProgrammingError):
                 raise Refused(error.errno, reason, self.role, error.sfqid or "none") from None
-            raise ReplyLost(f"Snowflake did not answer ({reason}). Run the command again when it does") from None
+            lost = ReplyLost(f"Snowflake did not answer ({reason}). Run the command again when it does")
+            raise _throttling(reason) or lost from None
 
-    def read(self, sql: str, timeout: int = STATEMENT_TIMEOUT_SECONDS) -> Rows:
+    def read(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
         """Run a statement that is safe to repeat."""
-        return retrying(ReplyLost, lambda: self.execute(sql, timeout))
+        return retrying(ReplyLost, lambda: self.write(sql, timeout))
+
+    def write(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
+        """Raises ReplyLost instead of running a statement twice."""
+        return wait_out_throttling(lambda: self.execute(sql, timeout))
 
     def close(self) -> None:
-        with suppress(self._connector.Error):
-            self._connection.close()
+        """A session that cannot be ended in time is left to expire."""
+        if not self._closed:
+            self._closed = True
+            deadline.ends_within(LOGOUT_TIMEOUT_SECONDS, deadline.start(self._connection.close))
 
 
-def retrying(failure: type[Interrupted], action: Callable[[], T]) -> T:
-    for pause in pauses():
-        with suppress(failure):
-            return action()
-        time.sleep(pause)
-    return action()
+def _timed_out(limit: float) -> TimedOut:
+    return TimedOut(f"Snowflake did not answer within the timeout of {limit:g} s. Run the command again when it does")
+
+
+def _throttling(reason: str) -> Throttled | None:
+    """The connector gives the HTTP status only in its message."""
+    if not re.search(r"\b429\W+Too Many Requests", reason, re.IGNORECASE):
+        return None
+    return Throttled("Snowflake keeps throttling this account's requests (HTTP 429). Run the command again later")
 
 
 def _explain_login(reason: str) -> str:
@@ -127,9 +208,8 @@ class Session:
                 self._login = self._log_in()
             return self._login
 
-    def read(self, sql: str, timeout: int = STATEMENT_TIMEOUT_SECONDS) -> Rows:
+    def read(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
         return retrying(SessionLost, lambda: self.login().read(sql, timeout))
 
-    def write(self, sql: str) -> Rows:
-        """Raises ReplyLost instead of sending a write twice."""
-        return retrying(SessionLost, lambda: self.login().execute(sql))
+    def write(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
+        return retrying(SessionLost, lambda: self.login().write(sql, timeout))

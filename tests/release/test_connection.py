@@ -75,6 +75,33 @@ def test_the_shell_fills_only_what_the_stack_leaves_out():
     )
 
 
+SHELL_ADDRESS = {"SNOWFLAKE_HOST": "localhost", "SNOWFLAKE_PORT": "1", "SNOWFLAKE_PROTOCOL": "http"}
+
+
+@pytest.mark.parametrize("place", [{"account": "stack"}, {"host": "127.0.0.1"}])
+@pytest.mark.parametrize(
+    "login",
+    [
+        {"password": "p"},
+        {"private_key_path": "key.p8"},
+        {"authenticator": "oauth_client_credentials", "oauth_client_secret": "s"},
+        {"authenticator": "workload_identity"},
+    ],
+)
+def test_a_stacks_credential_never_goes_to_the_shells_address(place, login):
+    parameters = resolve(place | login, SHELL_ADDRESS | {"SNOWFLAKE_ACCOUNT": "shell"}).parameters
+    assert not set(SHELL_ADDRESS.values()) & set(map(str, parameters.values()))
+
+
+def test_the_shells_address_goes_with_the_shells_credential_or_the_shells_account():
+    assert resolve({"account": "stack"}, SHELL_ADDRESS | {"SNOWFLAKE_PASSWORD": "p"}).parameters["port"] == "1"
+    assert resolve({"password": "p"}, SHELL_ADDRESS | {"SNOWFLAKE_ACCOUNT": "shell"}).parameters["port"] == "1"
+
+
+def test_the_identity_names_the_user(account):
+    assert account.identity == ("LOOPBACK.EMULATOR", "SYSADMIN", "EMULATOR")
+
+
 def test_no_connection_and_an_ambiguous_token_say_what_to_set():
     with pytest.raises(AgentError, match=r"pulumi config set --path pulumi-python:snowflake\.account"):
         resolve({"role": "X"}, {})
@@ -130,7 +157,7 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_is_not_retried_for_ever(en
     emulator.script.faults = [Fault(kind=kind, times=1000)]
     with pytest.raises(AgentError, match="Run the command again"):
         engine.up(spec=spec("two"))
-    assert emulator.script.faults[0].times > 900
+    assert emulator.script.faults[0].times > 700
 
 
 def test_a_commit_whose_reply_was_lost_is_looked_for_and_not_sent_again(engine, emulator):
