@@ -75,7 +75,7 @@ def test_the_shell_fills_only_what_the_stack_leaves_out():
     )
 
 
-SHELL_ADDRESS = {"SNOWFLAKE_HOST": "localhost", "SNOWFLAKE_PORT": "1", "SNOWFLAKE_PROTOCOL": "http"}
+SHELL_ADDRESS = {"SNOWFLAKE_HOST": "localhost", "SNOWFLAKE_PORT": "8099", "SNOWFLAKE_PROTOCOL": "http"}
 
 
 @pytest.mark.parametrize("place", [{"account": "stack"}, {"host": "127.0.0.1"}])
@@ -94,8 +94,8 @@ def test_a_stacks_credential_never_goes_to_the_shells_address(place, login):
 
 
 def test_the_shells_address_goes_with_the_shells_credential_or_the_shells_account():
-    assert resolve({"account": "stack"}, SHELL_ADDRESS | {"SNOWFLAKE_PASSWORD": "p"}).parameters["port"] == "1"
-    assert resolve({"password": "p"}, SHELL_ADDRESS | {"SNOWFLAKE_ACCOUNT": "shell"}).parameters["port"] == "1"
+    assert resolve({"account": "stack"}, SHELL_ADDRESS | {"SNOWFLAKE_PASSWORD": "p"}).parameters["port"] == "8099"
+    assert resolve({"password": "p"}, SHELL_ADDRESS | {"SNOWFLAKE_ACCOUNT": "shell"}).parameters["port"] == "8099"
 
 
 def test_the_identity_names_the_user(account):
