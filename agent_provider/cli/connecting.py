@@ -1,48 +1,31 @@
 """A stack's account, for the commands that reach Snowflake outside a Pulumi run."""
 
-import json
 import os
-import shutil
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from agent_provider.cli import options, pulumi_config
 from agent_provider.cli.output import say
-from agent_provider.definition.credentials import CONNECTION_KEY
-from agent_provider.errors import AgentError
+from agent_provider.cli.project import open_project
 from agent_provider.loading.stack_config import StackConfig
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.connection import resolve
+from agent_provider.snowflake.connection import Connection, resolve
+
+
+def connection_for(config: StackConfig) -> Connection:
+    if config.connection is not None:
+        return resolve(config.connection, os.environ)
+    stack = options.pulumi_name(config.name)
+    variables = pulumi_config.variables_of(stack, Path(open_project().stack_files[config.name]))
+    return resolve(pulumi_config.connection_of(stack), os.environ | variables)
 
 
 def open_account(config: StackConfig) -> Account:
-    configured = _ask_pulumi(config.name) if config.connection is None else config.connection
-    return Account(resolve(configured, os.environ), say)
-
-
-def _ask_pulumi(stack: str) -> dict[str, Any]:
-    """Only Pulumi can decrypt a secret or open an ESC environment."""
-    pulumi = shutil.which("pulumi") or shutil.which("pulumi", path=Path(sys.executable).parent)
-    if pulumi is None:
-        raise AgentError(
-            f"{CONNECTION_KEY} holds secrets, and there is no `pulumi` on PATH to decrypt them. Install it"
-        )
-    command = [pulumi, "config", "get", CONNECTION_KEY, "--json", f"--stack={stack}"]
-    answer = subprocess.run(command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, check=False)
-    if answer.returncode and "not found for stack" in answer.stderr:
-        return {}
-    if answer.returncode:
-        raise AgentError(
-            f"`pulumi config get {CONNECTION_KEY}` failed: {answer.stderr.strip().removeprefix('error: ')}"
-        )
-    values: dict[str, Any] = json.loads(answer.stdout).get("objectValue") or {}
-    return values
+    return Account(connection_for(config), say)
 
 
 @contextmanager

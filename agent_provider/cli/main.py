@@ -8,8 +8,17 @@ from typing import Any
 
 import click
 
+from agent_provider import log
 from agent_provider.cli import commands
 from agent_provider.errors import AgentError
+
+_VERBOSE = click.Option(
+    ["--verbose"],
+    is_flag=True,
+    expose_value=False,
+    callback=lambda _context, _option, verbose: log.start(verbose=verbose),
+    help="Log each statement, with its query id and time.",
+)
 
 
 class _Commands(click.Group):
@@ -20,6 +29,8 @@ class _Commands(click.Group):
         if name not in self.list_commands(context):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{name}{'_' * keyword.iskeyword(name)}").command
+        if _VERBOSE not in command.params:
+            command.params.append(_VERBOSE)
         return command
 
     def invoke(self, context: click.Context) -> Any:
@@ -37,11 +48,11 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="pulumi-cortex-agents")
 def main() -> None:
-    """Check, review, test and import Snowflake Cortex Agents. Run it in the project's folder.
+    """Check, review, test and operate Snowflake Cortex Agents. Run it in the project's folder.
 
     \b
     Exit codes:
       0  done, perhaps with warnings
-      1  an error in the files, a case that did not pass, or a failure to finish
+      1  a finding, such as an error in the files or a case that did not pass, or a failure to finish
       2  a mistake in the command line
     """

@@ -7,9 +7,33 @@ import click
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
-one_stack = click.option("--stack", "-s", required=True, metavar="NAME", help="The stack, such as dev.")
+_FULL_NAMES = "cortex-agents.stacks"
+
+
+def _short_name(context: click.Context, _: click.Parameter, given: str) -> str:
+    """Pulumi Cloud knows a stack as ORG/NAME or ORG/PROJECT/NAME. The project's files know only NAME."""
+    parts = given.split("/")
+    if len(parts) > 3 or not all(parts):
+        raise click.BadParameter(f"{given!r} is not NAME, ORG/NAME or ORG/PROJECT/NAME")
+    context.meta.setdefault(_FULL_NAMES, {})[parts[-1]] = given
+    return parts[-1]
+
+
+def _short_names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(_short_name(context, option, name) for name in given)
+
+
+def pulumi_name(stack: str) -> str:
+    """The stack as the command line named it, with its organization."""
+    context = click.get_current_context(silent=True)
+    return str(context.meta.get(_FULL_NAMES, {}).get(stack, stack)) if context else stack
+
+
+one_stack = click.option(
+    "--stack", "-s", required=True, callback=_short_name, metavar="NAME", help="The stack, such as dev or org/dev."
+)
 some_stacks = click.option(
-    "--stack", "-s", "stacks", multiple=True, metavar="NAME", help="Only this stack. Repeatable."
+    "--stack", "-s", "stacks", multiple=True, callback=_short_names, metavar="NAME", help="Only this stack. Repeatable."
 )
 json_file = click.option(
     "--json", "json_file", type=FILE, help="Also write the result here, as JSON. `-` prints only the JSON."

@@ -78,7 +78,9 @@ def _mentions(spec: Json) -> Iterator[tuple[Path, Kind, object]]:
         warehouse = mapping(resource, "execution_environment").get("warehouse")
         yield (*at, "execution_environment", "warehouse"), Kind.WAREHOUSE, warehouse
         for index, subagent in enumerate(sequence(resource.get("subagents"))):
-            yield (*at, "subagents", index, "name"), Kind.AGENT, mapping(subagent).get("name")
+            # Beside a source, the name is only a label.
+            key = ("source", "fqn") if "fqn" in mapping(subagent, "source") else ("name",)
+            yield (*at, "subagents", index, *key), Kind.AGENT, mapping(subagent, *key[:-1]).get(key[-1])
     for index, server in enumerate(sequence(spec.get("mcp_servers"))):
         yield ("mcp_servers", index, "server_spec", "name"), Kind.MCP_SERVER, mapping(server, "server_spec").get("name")
     for index, skill in enumerate(sequence(spec.get("skills"))):

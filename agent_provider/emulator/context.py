@@ -36,6 +36,8 @@ class Context:
     role: str
     namespace: Name = ()
     user: str = "EMULATOR"
+    requested_warehouse: str | None = None
+    restricted: bool = False
     secondary_roles: bool = True
     temporary: dict[Name, StoredAgent] = field(default_factory=dict)
     threads: dict[int, list[str]] = field(default_factory=dict)
@@ -43,6 +45,12 @@ class Context:
     @property
     def roles(self) -> set[str]:
         return {self.role, *(self.script.secondary_roles if self.secondary_roles else ())}
+
+    @property
+    def warehouse(self) -> str | None:
+        """A login succeeds without the warehouse that it asks for, if its role cannot use that."""
+        name = self.requested_warehouse or self.script.default_warehouse
+        return name if name and self.can_see(name) else None
 
     def can_see(self, *parts: str) -> bool:
         return self.script.can_see(self.roles, *parts)

@@ -90,10 +90,11 @@ class Service:
     def login(self, request: Json, query: dict[str, str]) -> Json:
         time.sleep(self.script.latency.login)
         self._disturb("login")
-        role = Statement(query.get("roleName") or "SYSADMIN").identifier()
         authenticator = request.get("AUTHENTICATOR") or "SNOWFLAKE"
+        only_role = self.script.restricted_role if authenticator == "PROGRAMMATIC_ACCESS_TOKEN" else None
+        role = Statement(query.get("roleName") or only_role or "SYSADMIN").identifier()
         known = self.script.credentials is None or _credential(request) in self.script.credentials
-        accepted = known and role not in self.script.missing
+        accepted = known and role not in self.script.missing and only_role in (None, role)
         self.logins.append(LoginAttempt(role, authenticator, accepted, request.get("SESSION_PARAMETERS") or {}))
         if not known and authenticator == "SNOWFLAKE_JWT":
             return _failure(390144, "JWT token is invalid.")
@@ -106,7 +107,10 @@ class Service:
         namespace = tuple(
             Statement(query[key]).identifier() for key in ("databaseName", "schemaName") if query.get(key)
         )
-        self.sessions[token] = Context(self.script, self.store, role, namespace, user)
+        warehouse = Statement(query["warehouse"]).identifier() if query.get("warehouse") else None
+        self.sessions[token] = Context(
+            self.script, self.store, role, namespace, user, warehouse, bool(only_role), secondary_roles=not only_role
+        )
         data = {
             "token": token,
             "masterToken": token,

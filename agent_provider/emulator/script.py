@@ -40,6 +40,7 @@ class Readings(Strict):
     quoted_paths: bool = True
     drops_base_versions: bool = True
     tags_survive_replace: bool = False
+    runs_need_warehouse: bool = False
 
 
 class Latency(Strict):
@@ -65,6 +66,10 @@ class Script(Answers):
     """Names are written as Snowflake stores them: upper case unless they were quoted, with no quotes."""
 
     account: str = "EMULATOR"
+    region: str = "LOOPBACK"
+    restricted_role: str | None = None
+    default_warehouse: str | None = "EMULATOR_WH"
+    cross_region: str = "ANY_REGION"
     credentials: list[str] | None = None
     secondary_roles: list[str] = []
     models: list[str] = ["auto", *(f"{family}-{size}" for family, sizes in _MODELS.items() for size in sizes)]

@@ -52,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
         except Throttled:
             self._send(429, {"success": False, "message": "Too many requests"})
         except Refusal as refusal:  # A role, database or schema in a login that is not a name.
-            self._send(200, {"success": False, "code": "390189", "message": str(refusal)})
+            self._send(200, {"success": False, "code": "390189", "message": str(refusal), "data": None})
         except Blocked:
             self._send(403, b"Forbidden")
         except Disconnected as silence:

@@ -3,37 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from agent_provider.emulator import files, queries, reads, tags, writes
-from agent_provider.emulator.context import DONE, Context, Rows
-from agent_provider.emulator.lexer import Statement
-
-
-def _select_context(context: Context, statement: Statement) -> Rows:
-    values = {"CURRENT_ACCOUNT": context.script.account, "CURRENT_REGION": "LOOPBACK", "CURRENT_ROLE": context.role}
-    values["CURRENT_USER"] = context.user
-    row: dict[str, str | None] = {}
-    while not row or statement.accept(","):
-        function = statement.expect(*values)
-        statement.expect("( )")
-        row[f"{function}()"] = values[function]
-    statement.end()
-    return [row]
+from agent_provider.emulator import files, queries, reads, sessions, tags, writes
+from agent_provider.emulator.context import Context, Rows
+from agent_provider.emulator.lexer import Refusal, Statement
 
 
 def _list(context: Context, statement: Statement) -> Rows:
     lister = files.list_version if statement.peek().text.startswith("snow://") else reads.list_stage
     return lister(context, statement)
-
-
-def _secondary_roles(context: Context, statement: Statement) -> Rows:
-    context.secondary_roles = statement.expect("ALL", "NONE") == "ALL"
-    statement.end()
-    return DONE
-
-
-def _end_transaction(_context: Context, statement: Statement) -> Rows:
-    statement.end()
-    return DONE
 
 
 # A longer phrase comes before one that it starts with.
@@ -50,13 +27,15 @@ _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
     "SHOW VERSIONS IN AGENT": reads.show_versions,
     "SHOW GRANTS ON AGENT": reads.show_grants,
     "SHOW AGENTS": reads.show_agents,
+    "SHOW PARAMETERS LIKE": sessions.show_parameters,
+    "DESCRIBE USER": sessions.describe_user,
     "SHOW": reads.show_objects,
     "LIST": _list,
     "GET": files.get,
-    "SELECT": _select_context,
-    "USE SECONDARY ROLES": _secondary_roles,
-    "COMMIT": _end_transaction,
-    "ROLLBACK": _end_transaction,
+    "SELECT": sessions.select,
+    "USE SECONDARY ROLES": sessions.use_secondary_roles,
+    "COMMIT": sessions.end_transaction,
+    "ROLLBACK": sessions.end_transaction,
 }
 
 
@@ -64,6 +43,8 @@ def execute(context: Context, sql: str) -> Rows:
     statement = Statement(sql)
     if statement.holds("INFORMATION_SCHEMA . TAG_REFERENCES ("):
         return tags.references(context, statement)
-    if not statement.holds("CURRENT_REGION ( )") and (rows := queries.answer(context, sql)) is not None:
+    if context.script.readings.runs_need_warehouse and not context.warehouse and statement.holds("DATA_AGENT_RUN"):
+        raise Refusal(606, "57P03", "No active warehouse selected in the current session.")
+    if not sessions.asks_for_context(context, statement) and (rows := queries.answer(context, sql)) is not None:
         return rows
     return _HANDLERS[statement.expect(*_HANDLERS)](context, statement)

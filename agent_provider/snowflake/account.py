@@ -11,15 +11,29 @@ from agent_provider.snowflake import deadline, sql
 from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo
 from agent_provider.snowflake.connection import Connection
 from agent_provider.snowflake.lookups import Lookups
-from agent_provider.snowflake.session import LOGOUT_TIMEOUT_SECONDS, Login, Session, wait_out_throttling
+from agent_provider.snowflake.session import LOGOUT_TIMEOUT_SECONDS, Login, Refused, Session, wait_out_throttling
 
 _WHO_AM_I = "SELECT CURRENT_ACCOUNT(), CURRENT_REGION(), CURRENT_ROLE(), CURRENT_USER()"
+_RESTRICTED_SESSION = 3107
 
 
 class Identity(NamedTuple):
     account: str
     role: str
     user: str
+
+
+def _without_region_group(account: str) -> str:
+    """A locator is unique only in its region, whose name gains a prefix once an organization spans region groups."""
+    return ".".join(account.upper().split(".")[-2:])
+
+
+def _drop_secondary_roles(login: Login) -> None:
+    try:
+        login.read(sql.NO_SECONDARY_ROLES)
+    except Refused as error:
+        if error.code != _RESTRICTED_SESSION:  # A token that is restricted to one role has no others to drop.
+            raise
 
 
 class Account:
@@ -49,7 +63,7 @@ class Account:
             raise AgentError("this run has ended, and has logged out of Snowflake")
         parameters = self._connection.parameters | self._memo.get("emulator", self._start_emulator)
         if role is not None:
-            parameters |= {"role": sql.identifier(role), "secondary_roles": "NONE"}
+            parameters |= {"role": sql.identifier(role)}
         # A few refused logins lock a user out, so none is repeated, and none overlaps until one has worked.
         with ExitStack() as turn:
             if not self._logins:
@@ -64,7 +78,7 @@ class Account:
                 raise
             self._logins.append(login)
         if role is not None:
-            login.read(sql.NO_SECONDARY_ROLES)
+            _drop_secondary_roles(login)
         return login
 
     def _start_emulator(self) -> dict[str, Any]:
@@ -82,16 +96,18 @@ class Account:
     def identity(self) -> Identity:
         def ask() -> Identity:
             account, region, role, user = self.session().read(_WHO_AM_I)[0].values()
-            return Identity(f"{region}.{account}", role, user)  # An account's locator is unique only in its region.
+            return Identity(_without_region_group(f"{region}.{account}"), role, user)
 
         return self._memo.get("identity", ask)
 
     def require(self, expected: str) -> None:
-        if self.identity.account != expected:
+        found = self.identity.account
+        if found not in map(_without_region_group, (expected, self._connection.moved_to)):
             raise AgentError(
-                f"this stack's agents are in account {expected}, and its connection now leads to "
-                f"{self.identity.account}. Nothing was changed. Point {CONNECTION_KEY} or the SNOWFLAKE_* variables "
-                "back, or run `pulumi stack init NAME` to start a stack for the other account"
+                f"this stack's agents are in account {expected}, and its connection now leads to {found}. Nothing was "
+                f"changed. Point {CONNECTION_KEY} or the SNOWFLAKE_* variables back, or run `pulumi stack init NAME` "
+                "to start a stack for the other account. If the agents moved there in a failover, run "
+                f"`pulumi config set --path {CONNECTION_KEY}.moved_to {found}`"
             )
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, thread, wait
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -25,6 +25,14 @@ def start(action: Callable[[], T]) -> Future[T]:
 
 def ends_within(seconds: float, *futures: Future[T]) -> bool:
     return not wait(futures, seconds).not_done
+
+
+def abandon_pools() -> None:
+    """Python waits at exit for the threads of every pool, daemons too. Connector 4 downloads in such a pool."""
+    workers = getattr(thread, "_threads_queues", {})
+    for worker in list(workers):
+        if worker.daemon:
+            workers.pop(worker, None)
 
 
 def until(seconds: float, pauses: Iterable[float]) -> Iterable[float]:

@@ -13,6 +13,8 @@ from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError
 from agent_provider.snowflake import deadline
 from agent_provider.snowflake.connection import Connection
+from agent_provider.snowflake.connector_versions import LOOPBACK, parameters_for
+from agent_provider.snowflake.statement_log import Entry, logged
 
 T = TypeVar("T")
 Rows = list[dict[str, Any]]
@@ -26,7 +28,6 @@ FORBIDDEN = 3001
 
 _SESSION_GONE = (390111, 390112, 390114)
 _OUT_OF_TIME = 630
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class LoginFailed(AgentError):
@@ -63,6 +64,7 @@ class Refused(AgentError):
     def __init__(self, code: int, reason: str, role: str, query_id: str) -> None:
         super().__init__(f"{' '.join(reason.split())} (Snowflake error {code:06}, role {role}, query id {query_id})")
         self.code = code
+        self.reason = reason
         self.role = role
 
 
@@ -107,9 +109,8 @@ class Login:
     """One session on the server. Temporary agents live and die with it."""
 
     def __init__(self, connection: Connection, parameters: dict[str, Any]) -> None:
-        if parameters.get("host") in _LOOPBACK:
+        if parameters.get("host") in LOOPBACK:
             os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"  # It would probe cloud metadata addresses.
-            parameters = {"use_proxy_env": False} | parameters
         from snowflake import connector
 
         self._connector = connector
@@ -117,7 +118,7 @@ class Login:
         self._closed = False
         self.lost = False
         limit = float(parameters["login_timeout"])
-        connecting = deadline.start(lambda: connector.connect(**parameters))
+        connecting = deadline.start(lambda: connector.connect(**parameters_for(connector.__version__, parameters)))
         if not deadline.ends_within(limit, connecting):
             connecting.add_done_callback(lambda late: late.exception() or late.result().close())
             raise TimedOut(
@@ -128,35 +129,45 @@ class Login:
             self._connection = connecting.result()
         except (connector.Error, OSError, TypeError, ValueError) as error:
             reason = self._scrub(str(error))
-            raise _throttling(reason) or LoginFailed(_explain_login(reason)) from None
+            raise _throttling(reason) or LoginFailed(_explain_login(reason, connection)) from None
         self.role = self._connection.role or "unknown"
 
     def execute(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
         """Send a statement once."""
         if self._closed:
             raise AgentError("this run has ended, and has logged out of Snowflake")
-        sending = deadline.start(lambda: self._send(sql, timeout))
-        if not deadline.ends_within(timeout, sending):
-            raise _timed_out(timeout)
-        return sending.result()
+        with logged(sql, self.role) as entry:
+            sending = deadline.start(lambda: self._send(sql, timeout, entry))
+            if not deadline.ends_within(timeout, sending):
+                raise _timed_out(timeout)
+            return sending.result()
 
-    def _send(self, sql: str, timeout: float) -> Rows:
+    def _send(self, sql: str, timeout: float, entry: Entry) -> Rows:
         try:
             with self._connection.cursor(self._connector.DictCursor) as cursor:
                 # The server gets the limit too, so that it stops working on what we have abandoned.
                 rows: Rows = cursor.execute(sql, timeout=math.ceil(timeout)).fetchall()
+                entry.query_id = cursor.sfqid or entry.query_id
                 return rows
-        except self._connector.Error as error:
-            reason = self._scrub(error.raw_msg)
-            if error.errno in _SESSION_GONE or isinstance(error, self._connector.errors.ReauthenticationRequest):
+        except OSError as error:
+            raise _no_reply(self._scrub(str(error))) from None
+        except Exception as error:
+            # Connector 4 has this class in another module, and outside its family of errors.
+            expired = type(error).__name__ == "ReauthenticationRequest"
+            if not expired and not isinstance(error, self._connector.Error):
+                raise
+            reason, code = self._scrub(getattr(error, "raw_msg", "") or ""), getattr(error, "errno", 0)
+            if expired or code in _SESSION_GONE:
                 self.lost = True
                 raise SessionLost(f"the Snowflake session keeps being lost ({reason}). Run the command again") from None
-            if error.errno == _OUT_OF_TIME:
+            query_id = getattr(error, "sfqid", None)
+            entry.query_id = query_id or entry.query_id
+            if code == _OUT_OF_TIME:
                 raise _timed_out(timeout) from None
-            if error.sfqid or isinstance(error, self._connector.ProgrammingError):
-                raise Refused(error.errno, reason, self.role, error.sfqid or "none") from None
-            lost = ReplyLost(f"Snowflake did not answer ({reason}). Run the command again when it does")
-            raise _throttling(reason) or lost from None
+            if query_id or isinstance(error, self._connector.ProgrammingError):
+                entry.outcome = f"error {code:06}"
+                raise Refused(code, reason, self.role, entry.query_id) from None
+            raise _no_reply(reason) from None
 
     def read(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
         """Run a statement that is safe to repeat."""
@@ -170,6 +181,7 @@ class Login:
         """A session that cannot be ended in time is left to expire."""
         if not self._closed:
             self._closed = True
+            deadline.abandon_pools()
             deadline.ends_within(LOGOUT_TIMEOUT_SECONDS, deadline.start(self._connection.close))
 
 
@@ -178,19 +190,25 @@ def _timed_out(limit: float) -> TimedOut:
 
 
 def _throttling(reason: str) -> Throttled | None:
-    """The connector gives the HTTP status only in its message."""
-    if not re.search(r"\b429\W+Too Many Requests", reason, re.IGNORECASE):
+    """The connector gives the HTTP status only in its message. Connector 4 does not give it for a login."""
+    if not re.search(r"\b429\W+Too Many Requests|Login request is retryable", reason, re.IGNORECASE):
         return None
     return Throttled("Snowflake keeps throttling this account's requests (HTTP 429). Run the command again later")
 
 
-def _explain_login(reason: str) -> str:
-    advice = f"Check {CONNECTION_KEY} in the stack's file, and the SNOWFLAKE_* variables"
-    if "private key" in reason.lower():
-        advice = (
-            "Check its passphrase (`private_key_password`), and that it is a PKCS#8 key with its line breaks: "
-            f"`pulumi config set --secret --path {CONNECTION_KEY}.private_key < key.p8`"
-        )
+def _no_reply(reason: str) -> Interrupted:
+    return _throttling(reason) or ReplyLost(f"Snowflake did not answer ({reason}). Run the command again when it does")
+
+
+def _explain_login(reason: str, connection: Connection) -> str:
+    place = connection.named_in or f"{CONNECTION_KEY} in the stack's file, and the SNOWFLAKE_* variables"
+    advice = f"Check {place}"
+    if re.search(r"\brole\b", reason, re.IGNORECASE):
+        advice += ". The role must be granted to the user, and a token that is restricted to one role can use no other"
+    elif re.search(r"private.?key|key data|incorrect password,", reason, re.IGNORECASE):
+        advice += ". The key must be a whole PKCS#8 file, with `private_key_password` if it is encrypted"
+        if not connection.named_in:
+            advice += f": `pulumi config set --secret --path {CONNECTION_KEY}.private_key < key.p8`"
     return f"cannot log in to Snowflake: {reason.rstrip('.')}. {advice}"
 
 

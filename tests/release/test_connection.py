@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from agent_provider.emulator import Fault
@@ -9,7 +11,7 @@ from support.keys import fingerprint, pem
 from support.samples import NAME, response_of, spec, writes
 
 # An unsigned token with the issuer and subject that the connector looks for.
-OIDC_TOKEN = "eyJhbGciOiJub25lIn0.eyJpc3MiOiJ0ZXN0Iiwic3ViIjoidGVzdCJ9.x"
+OIDC_TOKEN = "eyJhbGciOiJub25lIn0.eyJpc3MiOiJ0ZXN0Iiwic3ViIjoidGVzdCJ9.eHh4"
 
 
 def log_in(emulator, environment=None, **parameters):
@@ -109,20 +111,86 @@ def test_no_connection_and_an_ambiguous_token_say_what_to_set():
         resolve({"account": "a", "token": "t"}, {})
 
 
-@pytest.mark.parametrize(
-    "mangle", [lambda text: text.replace("\n", " ")[:-200], lambda text: text.replace("\n", "\\n")]
-)
-def test_a_mangled_key_is_explained_and_never_echoed(emulator, mangle):
-    with pytest.raises(AgentError, match="with its line breaks") as caught:
-        log_in(emulator, private_key=mangle(pem()))
-    assert not any(line in str(caught.value) for line in pem().splitlines()[1:-1])
+@pytest.mark.parametrize("line_break", [" ", "\\n", "\r\n", ""])
+def test_a_key_whose_line_breaks_were_changed_logs_in(emulator, line_break):
+    emulator.script.credentials = [fingerprint()]
+    assert log_in(emulator, private_key=pem().replace("\n", line_break)) == "SNOWFLAKE_JWT"
 
 
-def test_a_key_whose_line_breaks_were_lost_works_or_is_explained(emulator):
-    try:
-        assert log_in(emulator, private_key=pem().replace("\n", " ")) == "SNOWFLAKE_JWT"
-    except AgentError as error:
-        assert "with its line breaks" in str(error)
+@pytest.mark.parametrize("fault", ["cut short", "no passphrase", "wrong passphrase", "wrong passphrase for a file"])
+def test_a_key_that_cannot_be_read_is_explained_and_never_echoed(emulator, tmp_path, fault):
+    key = pem()[:-200] if fault == "cut short" else pem(passphrase="open sesame")
+    (tmp_path / "key.p8").write_text(key)
+    (tmp_path / "key.p8").chmod(0o600)
+    parameters = {"private_key_file": str(tmp_path / "key.p8")} if "file" in fault else {"private_key": key}
+    with pytest.raises(AgentError, match="a whole PKCS#8 file, with `private_key_password`") as caught:
+        log_in(emulator, **parameters, private_key_password="wrong" * ("wrong" in fault))
+    assert not any(line in str(caught.value) for line in key.splitlines()[1:-1])
+    assert emulator.logins == []
+
+
+def cli_connection(emulator, home, file="connections.toml", table="work", **entry):
+    lines = (f"{key} = {json.dumps(value)}" for key, value in (emulator.connection | entry).items())
+    (home / file).write_text("\n".join([f"[{table}]", *lines]))
+    (home / file).chmod(0o600)
+    return {"SNOWFLAKE_HOME": str(home), "PRIVATE_KEY_PASSPHRASE": "open sesame"}
+
+
+@pytest.mark.parametrize("spelling", ["private_key_path", "private_key_file", "private_key_raw"])
+@pytest.mark.parametrize(("file", "table"), [("connections.toml", "work"), ("config.toml", "connections.work")])
+def test_a_named_connection_may_spell_its_key_as_snowflakes_cli_does(emulator, tmp_path, spelling, file, table):
+    key = pem(passphrase="open sesame")
+    (tmp_path / "key.p8").write_text(key)
+    (tmp_path / "key.p8").chmod(0o600)
+    entry = {spelling: key if spelling.endswith("raw") else str(tmp_path / "key.p8")}
+    emulator.script.credentials = [fingerprint()]
+    shell = cli_connection(emulator, tmp_path, file, table, **entry)
+    with Account(resolve({"connection_name": "work"}, shell), print) as account:
+        assert account.identity.user == "EMULATOR"
+
+
+def test_trouble_with_a_named_connection_names_its_file(emulator, tmp_path):
+    shell = cli_connection(emulator, tmp_path, private_key_raw=pem()[:-200])
+    with pytest.raises(AgentError, match=r"Check the connection 'work' in .*connections.toml") as caught:
+        Account(resolve({"connection_name": "work"}, shell), print).identity  # noqa: B018
+    assert "pulumi config" not in str(caught.value)
+    with pytest.raises(AgentError, match=r"connections.toml has no connection 'wrok'. Its connections are: work"):
+        resolve({"connection_name": "wrok"}, shell)
+    (tmp_path / "connections.toml").chmod(0o666)
+    with pytest.raises(AgentError, match="chmod 600"):
+        resolve({"connection_name": "work"}, shell)
+
+
+def test_a_token_that_is_restricted_to_one_role_works_as_that_role_only(emulator):
+    emulator.script.restricted_role = "ANALYST"
+    token = {"token": "the-secret", "authenticator": "programmatic_access_token"}
+    with Account(resolve(emulator.connection | token, {}), print) as account:
+        assert account.session("ANALYST").read("SELECT CURRENT_ROLE()") == [{"CURRENT_ROLE()": "ANALYST"}]
+        with pytest.raises(AgentError, match="restricted to one role"):
+            account.session("OTHER").login()
+
+
+@pytest.mark.parametrize(("region", "stored"), [("PUBLIC.AWS_EU", "AWS_EU"), ("AWS_EU", "PUBLIC.AWS_EU")])
+def test_a_prefix_on_the_region_is_the_same_account(emulator, account, region, stored):
+    emulator.script.region = region
+    account.require(f"{stored}.EMULATOR")
+    with pytest.raises(AgentError, match=r"moved_to AWS_EU\.EMULATOR`"):
+        account.require("AWS_US.EMULATOR")
+
+
+def test_after_a_failover_the_account_that_is_named_is_accepted_and_no_other(emulator):
+    connection = resolve(emulator.connection | {"password": "secret", "moved_to": "loopback.emulator"}, {})
+    with Account(connection, print) as account:
+        account.require("AWS_US.PRIMARY")
+    emulator.script.account = "THIRD"
+    with Account(connection, print) as account, pytest.raises(AgentError, match=r"now leads to LOOPBACK\.THIRD"):
+        account.require("AWS_US.PRIMARY")
+
+
+def test_a_person_gets_ten_minutes_to_log_in_with_a_browser():
+    parameters = resolve({"account": "a", "authenticator": "ExternalBrowser"}, {}).parameters
+    assert (parameters["login_timeout"], parameters["authentication_timeout"]) == (600, 600)
+    assert resolve({"account": "a", "password": "p"}, {}).parameters["login_timeout"] == 60
 
 
 def test_a_refused_login_is_tried_once_by_sixty_threads_and_every_role(emulator):
