@@ -16,7 +16,7 @@ from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import InvalidInput, Place, Problems
 from agent_provider.loading.settings import Settings
 from agent_provider.loading.spec_model import Spec
-from agent_provider.loading.stack_config import NAMESPACE
+from agent_provider.loading.stack_keys import NAMESPACE
 from agent_provider.loading.substitution import escape
 
 SCHEMA_LINK = "# yaml-language-server: $schema=../agent.schema.json\n"
@@ -47,14 +47,16 @@ def agent_file(agent: Definition, stem: str, settings: Settings) -> str:
         "schema": name.schema != settings.schema_,
     }
     data: Json = {key: spell(getattr(name, key)) for key, needed in values.items() if needed}
-    data |= {"comment": agent.comment, "profile": agent.profile, "secure": agent.secure, "spec": _in_order(agent.spec)}
+    data |= {"comment": agent.comment, "profile": agent.profile, "secure": agent.secure, "spec": in_order(agent.spec)}
     data |= {"grants": {key: roles for key, roles in grants.items() if roles}, "intelligence": agent.intelligence}
     return SCHEMA_LINK + to_yaml(escape({key: value for key, value in data.items() if value or key == "spec"}))
 
 
-def _in_order(spec: Json) -> Json:
+def in_order(spec: Json) -> Json:
+    """The same spec, with its keys in the order in which people write them."""
     with suppress(ValidationError):
-        return Spec.model_validate(spec).model_dump(exclude_unset=True)
+        ordered = Spec.model_validate(spec).model_dump(exclude_unset=True)
+        return ordered if digest(ordered) == digest(spec) else spec
     return spec
 
 

@@ -26,10 +26,11 @@ _NUMBER = re.compile(r"(?!-0$)-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9
 _ADVICE = {
     r"^ *\t": "Indent with spaces, not tabs",
     r"^ *\xa0|[:-]\xa0": "Replace the no-break space with a plain one",
-    r"^```": "Remove the Markdown fence",
     r"[{\[,] *[\w ]*:? *\$\{": "Inside { } or [ ], put ${...} in quotes",
     "": "Check the indentation, close brackets and quotes, and quote text that holds ': '",
 }
+# Git's `=======` is left out, because that also underlines a Markdown heading.
+_CONFLICT_MARKER = re.compile(r"^(<{7}|>{7}|\|{7})( |$)", re.MULTILINE)
 _JSON_ONLY = re.compile(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
@@ -37,10 +38,17 @@ def decode(path: str, content: bytes, limit: int = MAX_FILE_BYTES) -> str:
     if len(content) > limit:
         raise refuse(Place(path), f"the file is over the limit of {limit:,} bytes. Split or shorten it")
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise refuse(Place(path, line), "the file is not UTF-8. Save it as UTF-8") from None
+    if "\0" in text:
+        place = Place(path, text.count("\n", 0, text.index("\0")) + 1)
+        raise refuse(place, "this line holds a NUL byte, as damaged and UTF-16 files do. Save it as UTF-8 text")
+    if marker := _CONFLICT_MARKER.search(text):
+        place = Place(path, text.count("\n", 0, marker.start()) + 1)
+        raise refuse(place, "this is a merge conflict's marker. Resolve the conflict, or indent a line that is meant")
+    return text
 
 
 def parse(text: str, origin: Place, problems: Problems, *, exact: bool = True) -> Node:
@@ -52,6 +60,11 @@ def parse(text: str, origin: Place, problems: Problems, *, exact: bool = True) -
         place = reader.place(error.problem_mark)
         if "nesting depth" in str(error.problem):  # libyaml reads ahead, and can reach its own limit before ours.
             raise refuse(place, TOO_DEEP) from None
+        # A fence that is indented further than the first line may be part of a prompt.
+        margin = re.match(r"(?: *\n)*( *)", text)[1]  # type: ignore[index]
+        if fence := re.search(rf"^ {{0,{len(margin)}}}(```|~~~)", text, re.MULTILINE):
+            place = origin._replace(line=origin.line + exact * text.count("\n", 0, fence.start()))
+            raise refuse(place, "not valid YAML or JSON. Remove the Markdown fence, and any text around it") from None
         unclosed = "end of stream" in str(error.problem) or "simple key" in str(error.context)
         if error.context_mark and unclosed:
             place = reader.place(error.context_mark)
@@ -66,13 +79,16 @@ def parse(text: str, origin: Place, problems: Problems, *, exact: bool = True) -
         raise refuse(origin._replace(line=line), message) from None
 
 
+def is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
 def _as_yaml(text: str) -> str:
     """Respell the few things in a JSON text that YAML would refuse, such as an emoji as two escapes."""
-    if not text.lstrip().startswith("{"):
-        return text
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
+    if not is_json(text):
         return text
 
     def respell(match: re.Match[str]) -> str:

@@ -3,8 +3,19 @@
 Mappings merge, null removes a key, tools are matched by name, and any other value is replaced whole.
 """
 
+from contextlib import suppress
+
+from agent_provider.definition.names import Name, parse_parts
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import Problems, suggest
+
+
+def overrides_of(agent: Name, overrides: Node) -> list[Node]:
+    found = []
+    for key, patch in overrides.entries.items():
+        with suppress(ValueError):
+            found += [patch] if parse_parts(key) in agent.spellings else []
+    return found
 
 
 def apply_override(file: Node, patch: Node, problems: Problems) -> Node:
@@ -48,6 +59,8 @@ def _merge_tools(base: Node, patch: Node, problems: Problems) -> tuple[Node, set
         elif name in positions:
             removed.add(name)
         else:
-            advice = suggest(name, positions, "Write `- {tool_spec: {name: NAME}, remove: true}`")
+            has = f"Its tools are {', '.join(map(repr, positions))}" if positions else "It has no tools"
+            advice = f"{has}. {suggest(name, positions, 'Correct or delete this entry')}"
+            advice = advice if name else f"{has}. Write `- {{tool_spec: {{name: NAME}}, remove: true}}`"
             problems.error(tool.place, f"the agent has no tool {name!r} to remove. {advice}")
     return patch.holding([tool for tool in tools if tool["tool_spec"]["name"].text not in removed]), removed

@@ -21,13 +21,14 @@ def violations(agent: Definition, node: Node, settings: Settings) -> Iterator[tu
         yield spec["models"]["orchestration"].place, f"policy does not allow the model {model!r}. Use one of: {allowed}"
 
     if policy.tool_types is not None:
-        for kind in (tool["tool_spec"]["type"] for tool in spec["tools"].items):
+        advice = f"from this stack, which allows: {', '.join(policy.tool_types) or 'none'}"
+        for kind, name in ((tool["tool_spec"]["type"], tool["tool_spec"]["name"].text) for tool in spec["tools"].items):
             if kind.text and kind.text not in policy.tool_types:
-                yield kind.place, f"policy does not allow {kind.text!r} tools. Remove the tool from this stack"
+                yield kind.place, f"policy does not allow {kind.text!r} tools. Remove the tool {name!r} {advice}"
         # An MCP server adds tools without an entry in `tools`.
         for key in ("mcp_servers", "mcp_config"):
             if agent.spec.get(key) and "mcp" not in policy.tool_types:
-                yield spec[key].heading, "policy does not allow 'mcp' tools. Remove the servers from this stack"
+                yield spec[key].heading, f"policy does not allow 'mcp' tools. Remove `{key}` {advice}"
 
     for unit, ceiling in policy.max_budget:
         budget = spec["orchestration"]["budget"][unit]

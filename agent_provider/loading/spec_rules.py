@@ -3,12 +3,17 @@
 Snowflake's set of keys and tool types keeps growing, so only what is known to be wrong is an error.
 """
 
+import re
+
 from pydantic import BaseModel
 
-from agent_provider.definition.spec import ANALYST, SEARCH
+from agent_provider.definition.names import Name
+from agent_provider.definition.references import Kind, references
+from agent_provider.definition.spec import ANALYST, SEARCH, mapping
 from agent_provider.loading import spec_model
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import Problems, nearest, suggest
+from agent_provider.loading.substitution import placeholders
 from agent_provider.loading.validation import keys_of
 
 # Each type, with the resource keys of which it needs one.
@@ -38,6 +43,7 @@ _MISPLACED_AT_TOP = {
 }
 _MISPLACED_IN_TOOL = dict.fromkeys(("tool_resources", "tool_resource", "toolResources"), _RESOURCES)
 _MEANT = {"max_tokens": "budget.tokens", "max_duration_seconds": "budget.seconds", "model": "models.orchestration"}
+_SKILL_SOURCES = ("STAGE", "GIT_INTEGRATION", "SYSTEM", "CORTEX_EXTENSION", "INLINE")
 
 
 def check_spec(spec: Node, problems: Problems) -> None:
@@ -71,6 +77,56 @@ def check_spec(spec: Node, problems: Problems) -> None:
     )
     if not misplaced:
         _check_resources(tools, spec["tool_resources"].entries, problems)
+
+    kinds = {tool["type"].text: tool for tool in tools.values()}
+    if "code_execution" in kinds and "code_toolset_all" in kinds:
+        message = "an agent cannot have both a `code_execution` and a `code_toolset_all` tool. Remove one"
+        problems.error(max(kinds[kind]["type"].place for kind in ("code_execution", "code_toolset_all")), message)
+    _check_choice(spec["orchestration"], "tool_not_accessible", ("accept", "reject", "legacy"), problems)
+    _check_skills(spec["skills"], problems)
+    _check_servers(spec, problems)
+    _check_names(spec, problems)
+
+
+def _check_choice(parent: Node, key: str, choices: tuple[str, ...], problems: Problems) -> None:
+    text = parent[key].text
+    if text and text not in choices and not placeholders(text):
+        advice = suggest(text, choices, "Choose one")
+        problems.error(parent[key].place, f"`{key}` is one of {', '.join(choices)}, and not {text!r}. {advice}")
+
+
+def _check_skills(skills: Node, problems: Problems) -> None:
+    for skill in (item for item in skills.items if isinstance(item.value, dict)):
+        kind = skill["source"]["type"]
+        if not (skill["name"].text and kind.text):
+            form = "`- {name: NAME, source: {type: STAGE, path: '@DB.SCHEMA.STAGE/folder'}}`"
+            problems.error(skill.place, f"a skill needs a `name`, and a `source` with a `type`. Write {form}")
+        elif kind.text not in _SKILL_SOURCES:
+            advice = suggest(kind.text, _SKILL_SOURCES, f"Snowflake documents {', '.join(_SKILL_SOURCES)}")
+            problems.warning(kind.place, f"unknown type of skill source {kind.text!r}. {advice}")
+        elif kind.text in ("STAGE", "GIT_INTEGRATION") and not skill["source"]["path"].text:
+            problems.error(skill["source"].heading, f"a {kind.text} source does not say where it is. Add `path`")
+
+
+def _check_servers(spec: Node, problems: Problems) -> None:
+    for server in spec["mcp_servers"].items:
+        if isinstance(server.value, dict) and not server["server_spec"]["name"].text:
+            form = "`- server_spec: {name: DB.SCHEMA.SERVER}`"
+            problems.error(server.place, f"an MCP server is named under `server_spec`. Write {form}")
+    _check_choice(spec["mcp_config"], "selection", ("all", "specified"), problems)
+    if spec["mcp_config"]["selection"].text == "all" and spec["mcp_servers"].items:
+        message = "`mcp_servers` cannot stand beside `selection: all`. Remove it, or select `specified`"
+        problems.error(spec["mcp_servers"].heading, message)
+
+
+def _check_names(spec: Node, problems: Problems) -> None:
+    """Most often a template's blank that nobody filled in. Snowflake takes it, and the agent fails when it runs."""
+    for path, target in references(Name("DB", "SCHEMA", ""), mapping(spec.plain())).items():
+        node = spec.at(path)
+        blank = target.kind == Kind.WAREHOUSE and re.search(r"[<>{}]", node.text)
+        if (blank or not target.parts) and not placeholders(node.text):
+            advice = f"Put the {target.kind}'s name here, or ${{var.NAME}}"
+            problems.warning(node.place, f"{node.text!r:.200} is not a Snowflake name. {advice}")
 
 
 def _check_keys(
@@ -132,6 +188,10 @@ def _check_resource(name: str, kind: str, needs: tuple[str, ...], resource: Node
         report(resource.heading, f"the resource of {name!r} names nothing to work on. Add `{needs[0]}`")
     if kind != ANALYST:
         return
+    models = sorted((keys[key].heading, key) for key in needs if resource[key].value)
+    if len(models) > 1:
+        both = f"both `{models[0][1]}` and `{models[1][1]}`"
+        problems.error(models[1][0], f"the resource of {name!r} has {both}, and Snowflake takes one. Remove the other")
     environment = "`execution_environment: {type: warehouse, warehouse: NAME}`"
     if "warehouse" in keys:
         problems.warning(keys["warehouse"].heading, f"`warehouse` has no effect here. Write {environment}")

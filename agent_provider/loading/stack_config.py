@@ -11,10 +11,10 @@ from agent_provider.definition.spec import mapping
 from agent_provider.loading.nodes import Node, from_python
 from agent_provider.loading.problems import Place, Problems
 from agent_provider.loading.settings import Settings
+from agent_provider.loading.stack_keys import NAMESPACE, check_names, check_places, check_size
 from agent_provider.loading.substitution import placeholders
 from agent_provider.loading.validation import validate
 
-NAMESPACE = "cortex-agents:"
 BUILT_IN_VARS = ("database", "schema", "stack")
 
 SECRET_REFUSED = "a secret cannot be used here, because any role that may use an agent can DESCRIBE it. Remove it"
@@ -51,6 +51,10 @@ def read_config(name: str, project: Node, stack: Node, engine: EngineConfig | No
     hidden = stack["environment"].value or any(map(_is_secret, (parameters, *parameters.entries.values())))
     connection = None if hidden else mapping(parameters.plain())
     _check_credentials(keys, problems)
+    check_places(project, stack, problems)
+    check_size(keys, problems)
+    unwritten = {key: Node(None, _place_of(key)) for key in (engine.values if engine else ())}
+    check_names(unwritten | keys, project["name"].text, problems)
     ours = {key: node for key, node in keys.items() if key.startswith(NAMESPACE)}
     if engine is not None:
         ours = _reconcile(ours, engine, problems)
@@ -115,13 +119,17 @@ def _clean(node: Node, problems: Problems) -> Node:
     return node.holding(date[1]) if date else node
 
 
+def _place_of(key: str) -> Place:
+    return Place(f"configuration key {key}", 0)
+
+
 def _reconcile(written: dict[str, Node], engine: EngineConfig, problems: Problems) -> dict[str, Node]:
     """The engine decides what is set. Where the file agrees with it, the file gives exact values and places."""
     values = {}
     for key, text in engine.values.items():
         if not key.startswith(NAMESPACE):
             continue
-        place = Place(f"configuration key {key}", 0)
+        place = _place_of(key)
         try:
             received = json.loads(text) if text[:1] in ("{", "[") else text
         except ValueError:
