@@ -1,0 +1,119 @@
+"""The names in an agent that belong to one environment, written as that stack's vars where it has them.
+
+Only a value that is a name is touched, never prose, and only where the var gives back the very same characters.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+from agent_provider.definition.names import Name
+from agent_provider.definition.references import Kind, Path, references
+from agent_provider.definition.spec import Json, mapping, sequence
+from agent_provider.loading.nodes import Node
+from agent_provider.loading.stack_config import BUILT_IN_VARS
+from agent_provider.loading.substitution import escape
+
+# The words by which a var's name says what it holds. A warehouse and a database often share a name by chance.
+_HINTS = {
+    "database": {"database", "db"},
+    "schema": {"schema"},
+    "warehouse": {"warehouse", "wh"},
+    "model": {"model", "llm"},
+    "role": {"role"},
+}
+_PART = r'(?:[A-Za-z_][\w$]*+|"(?:[^"]|"")++")'
+# A stage starts with @. After the name may come a path, a routine's arguments or a version.
+_OBJECT = re.compile(rf"(@?)(?:({_PART})\.)?({_PART})\.({_PART})([/(!].*)?", re.DOTALL)
+
+
+class Variables:
+    """Writes one agent's names, and remembers those for which the stack has no var."""
+
+    def __init__(self, variables: Mapping[str, Node]) -> None:
+        self._values = {name: node.value for name, node in variables.items() if isinstance(node.value, str)}
+        self.literals: list[str] = []
+
+    def _placeholder(self, text: str, *kinds: str) -> str | None:
+        ranked = []
+        for name, value in self._values.items():
+            if value == text and re.fullmatch(r"[^{}\n$]{1,200}", name):
+                words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)}
+                hinted = {kind for kind, hints in _HINTS.items() if words & hints}
+                if hinted & set(kinds) or not (hinted or name in BUILT_IN_VARS):
+                    ranked.append((name not in kinds, not hinted, name))
+        return f"${{var.{min(ranked)[-1]}}}" if ranked else None
+
+    def _part(self, text: str, kind: str) -> str | None:
+        if whole := self._placeholder(text, kind):
+            return whole
+        inner = text.startswith('"') and text.endswith('"') and self._placeholder(text[1:-1], kind)
+        return f'"{inner}"' if inner else None
+
+    def name(self, text: str, kind: str) -> str:
+        """A database, schema, warehouse or model."""
+        written = self._part(text, kind)
+        # Environments usually share their schemas' names, and every account has these.
+        if written is None and kind != "schema" and text.upper() not in ("", "AUTO", "SNOWFLAKE"):
+            self.literals.append(f"the {kind} {text}")
+        return written or str(escape(text))
+
+    def _object(self, text: str) -> str:
+        match = _OBJECT.fullmatch(text)
+        if match is None:
+            return str(escape(text))
+        at, database, schema, name, rest = match.groups("")
+        home = f"{database}.{schema}" if database else schema
+        if whole := self._placeholder(f"{home}.{name}", "object"):
+            return f"{at}{whole}{escape(rest)}"
+        if not database:
+            home = self.name(schema, "schema")
+        elif both := self._placeholder(home, "database", "schema"):
+            home = both
+        else:
+            written = self.name(database, "database")
+            # In a database that stays as it is, a schema with the name of ours is a coincidence.
+            home = f"{written}.{self.name(schema, 'schema') if self._part(database, 'database') else escape(schema)}"
+        return f"{at}{home}.{escape(name + rest)}"
+
+    def spec(self, agent: Name, spec: Json) -> Json:
+        """The spec as a file holds it: with vars, and with all else escaped."""
+        written: Json = escape(deepcopy(spec))
+        for (*parents, key), kind in dict(_names(agent, spec)).items():
+            text = _at(spec, *parents).get(key)
+            if isinstance(text, str):
+                _at(written, *parents)[key] = self._object(text) if kind == "object" else self.name(text, kind)
+        return written
+
+    def mentioned_in(self, text: str) -> list[str]:
+        """The stack's database and warehouses that a text names, and would go on naming in every stack."""
+        names = {
+            value
+            for name, value in self._values.items()
+            if value and f"${{var.{name}}}" in (self._placeholder(value, kind) for kind in ("database", "warehouse"))
+        }
+        # A database may be called SALES, and prose speaks of sales: in another case, only SALES.X counts.
+        return sorted(
+            name for name in names if re.search(rf"(?<![\w.])({re.escape(name)}\b|(?i:{re.escape(name)})\.\w)", text)
+        )
+
+
+def _at(spec: Json, *path: str | int) -> Any:
+    return reduce(getitem, path, spec)  # type: ignore[arg-type]
+
+
+def _names(agent: Name, spec: Json) -> Iterator[tuple[Path, str]]:
+    if mapping(spec, "models"):
+        yield ("models", "orchestration"), "model"
+    for tool, resource in mapping(spec, "tool_resources").items():
+        if isinstance(resource, dict):
+            yield ("tool_resources", tool, "name"), "object"
+            yield ("tool_resources", tool, "warehouse"), "warehouse"
+    for index, skill in enumerate(sequence(spec.get("skills"))):
+        if mapping(skill, "source"):
+            yield ("skills", index, "source", "path"), "object"
+    for path, target in references(agent, spec).items():
+        yield path, "warehouse" if target.kind == Kind.WAREHOUSE else "object"
