@@ -1,9 +1,14 @@
 """What a source yields."""
 
+import re
 from typing import NamedTuple
 
 from agent_provider.definition.agent import Definition
 from agent_provider.loading.problems import InvalidInput
+
+# The blanks of Jinja, the Snowflake CLI, SnowSQL and shells, and those that a reader is meant to fill in.
+TEMPLATE = re.compile(r"\{\{|\{%|<%|[&$]\{|<\w+>")
+FROM_ACCOUNT = "import the agent from the account"
 
 
 class Found(NamedTuple):
@@ -18,8 +23,20 @@ class Found(NamedTuple):
 
 
 class Skipped(NamedTuple):
+    """An agent that was not imported."""
+
     source: str
     reason: str
+
+
+class Remark(NamedTuple):
+    """Something in a source that was guessed or not followed."""
+
+    source: str
+    message: str
+
+
+Finding = Found | Skipped | Remark
 
 
 def skipped_for(error: InvalidInput) -> list[Skipped]:

@@ -1,212 +1,327 @@
-"""Agents in a SQL script: each CREATE AGENT, as the statements after it leave it. Nothing is run."""
+"""Agents in SQL scripts. A statement that changes an agent is either followed or reported with its line."""
 
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
-from sqlglot.dialects.snowflake import Snowflake
-from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import Token, TokenType
-
 from agent_provider.definition.agent import PRIVILEGES, Definition, Grant
-from agent_provider.definition.names import Name
-from agent_provider.definition.spec import Json
-from agent_provider.importing.found import Found, Skipped, skipped_for
-from agent_provider.importing.from_files import parse_mapping
+from agent_provider.definition.names import Name, spell
+from agent_provider.definition.spec import Json, strings
+from agent_provider.importing.blocks import ROUTINE, Blocks, defines_routine
+from agent_provider.importing.found import FROM_ACCOUNT, Skipped, skipped_for
+from agent_provider.importing.gathered import Gathered
+from agent_provider.importing.statements import Statement, split
 from agent_provider.loading.problems import InvalidInput, Place, refuse
 
-MAX_SCRIPT_BYTES = 20_000_000
-
-_STRINGS = (TokenType.STRING, TokenType.RAW_STRING, TokenType.HEREDOC_STRING)
-_CREATE_AGENT = re.compile(r"\bCREATE\s+(OR\s+REPLACE\s+)?(SECURE\s+)?AGENT\s[^;]*?FROM\s+SPECIFICATION", re.IGNORECASE)
-
-
-class _Statement:
-    def __init__(self, path: str, script: str, tokens: list[Token]) -> None:
-        self._path = path
-        self._script = script
-        self._tokens = tokens
-        self._at = 0
-        self.place = Place(path, tokens[0].line)
-
-    def _is_word(self, token: Token) -> bool:
-        return token.token_type not in (*_STRINGS, TokenType.IDENTIFIER)
-
-    def accept(self, phrase: str) -> bool:
-        words = phrase.split()
-        ahead = self._tokens[self._at : self._at + len(words)]
-        if [token.text.upper() for token in ahead if self._is_word(token)] != words:
-            return False
-        self._at += len(words)
-        return True
-
-    def unexpected(self, wanted: str) -> InvalidInput:
-        token = self._tokens[min(self._at, len(self._tokens) - 1)]
-        advice = "Replace variables and templates with values, or import the agent from the account"
-        return refuse(Place(self._path, token.line), f"expected {wanted}, and found {token.text[:30]!r}. {advice}")
-
-    def _take(self, wanted: str, fits: bool) -> Token:
-        if not fits:
-            raise self.unexpected(wanted)
-        self._at += 1
-        return self._tokens[self._at - 1]
-
-    def _next(self) -> Token:
-        return self._tokens[self._at] if self._at < len(self._tokens) else Token(TokenType.SEMICOLON, ";")
-
-    @property
-    def word(self) -> str:
-        return self._next().text.upper() if self._is_word(self._next()) else ""
-
-    def name(self) -> tuple[str, ...]:
-        parts: list[str] = []
-        while not parts or (len(parts) < 3 and self.accept(".")):
-            token = self._next()
-            bare = self._is_word(token) and re.fullmatch(r"(?i)(?!IDENTIFIER$)[A-Z_][A-Z0-9_$]*", token.text)
-            self._take("a name", bool(bare) or token.token_type == TokenType.IDENTIFIER)
-            parts.append(token.text.upper() if bare else token.text)
-        return tuple(parts)
-
-    def text(self) -> str:
-        """Some people put a comment in double quotes."""
-        return self._take("text in quotes", not self._is_word(self._next())).text
-
-    def mapping(self) -> Json:
-        token = self._next()
-        text = self.text()
-        line = token.line - self._script.count("\n", token.start, token.end)  # A token has the line where it ends.
-        data: Json = parse_mapping(text, Place(self._path, line), exact=token.token_type != TokenType.STRING).plain()
-        return data
-
-    def hides_an_agent(self) -> bool:
-        return bool(_CREATE_AGENT.search(self._script, self._tokens[0].start, self._tokens[-1].end + 1))
+_MAX_NESTED_STRINGS = 5
+_AGENT = ("AGENT", "CORTEX AGENT")
+_BY_HAND = "If it matters, put its effect in the agent's file"
+_CLIENT_TEMPLATE = re.compile(r"<% *[\w.]+ *%>|&\{\w+\}|\{% ")
 
 
-class _Script:
-    def __init__(self, home: Name) -> None:
-        self._home = home
-        self.agents: dict[Name, Definition] = {}
+class _NotFollowed(Exception):
+    """The statement was understood, and an agent file cannot say the same."""
 
-    def _agent(self, statement: _Statement) -> Name:
-        parts = statement.name()
-        name = Name(*self._home[: 3 - len(parts)], *parts)
-        if not all(name):
-            advice = "Qualify the agent's name, or import the agent from the account"
-            raise refuse(statement.place, f"a variable chose the current database or schema. {advice}")
-        return name
 
-    def _enter(self, statement: _Statement) -> None:
-        """USE makes a database or schema current, and so does creating it."""
-        is_schema = statement.accept("SCHEMA")
-        if not is_schema and statement.accept("DATABASE") and statement.accept("ROLE"):
-            return
-        statement.accept("IF NOT EXISTS")
-        try:
-            parts = statement.name()
-        except InvalidInput:
-            parts = ("", "")
-        if len(parts) == 1:
-            parts = (self._home.database, *parts) if is_schema else (*parts, "PUBLIC")
-        self._home = Name(parts[0], parts[1], "")
+def read_script(path: str, text: str, home: Name, gathered: Gathered) -> None:
+    """`home` completes short names until the script says USE."""
+    _Session(home, gathered).run(split(text, Place(path)), 0)
 
-    def follow(self, statement: _Statement) -> None:
-        if statement.accept("CREATE") and self._create(statement):
-            return
-        if statement.hides_an_agent():
-            advice = "Move the statement to the top level, or import the agent from the account"
-            raise refuse(statement.place, f"this creates an agent inside a block or a string. {advice}")
+
+class _Session:
+    def __init__(self, home: Name, gathered: Gathered) -> None:
+        self._gathered = gathered
+        # The current database and schema, each with the place that chose it. Empty where a template did.
+        self._home: tuple[str, ...] = home[:2]
+        self._chosen: list[Place | None] = [None, None]
+        self._variables: dict[str, str] = {}
+
+    def run(self, statements: list[Statement], depth: int) -> None:
+        blocks = Blocks()
+        for statement in statements:
+            whole = statement.copy()
+            while statement.word == "!":  # A command of the client ends with its line.
+                statement.skip_line()
+            blocks.enter(statement)
+            if blocks.doubt:
+                self._doubt(statement, blocks.doubt)
+                self._report(whole, blocks.doubt)
+                continue
+            place = statement.place
+            try:
+                if not self._follow(statement, depth):
+                    self._report(whole, _why_unknown(whole))
+                continue
+            except _NotFollowed as reason:
+                self._gathered.not_followed(place, str(reason))
+            except InvalidInput as error:
+                self._gathered.not_followed(error.problems[0].place, error.problems[0].message)
+            self._report(statement, f"no semicolon parts it from the statement on line {place.line}")
+
+    def _report(self, statement: Statement, reason: str) -> None:
+        for place, creates in statement.about_agents():
+            if creates:
+                advice = f"Make it a statement of its own, or {FROM_ACCOUNT}"
+                self._gathered.reports.append(Skipped(str(place), f"this creates an agent, and {reason}. {advice}"))
+            else:
+                self._gathered.not_followed(place, f"{reason}. {_BY_HAND}")
+
+    def _doubt(self, statement: Statement, reason: str) -> None:
+        """After a USE or SET that may have run, neither the old value nor the new one is known to hold."""
+        if reason != ROUTINE and statement.word in ("USE", "SET"):
+            home, variables = self._home, dict(self._variables)
+            self._follow(statement, 0)
+            self._home = tuple(new if new == old else "" for old, new in zip(home, self._home, strict=True))
+            self._variables = dict(variables.items() & self._variables.items())
+
+    def _follow(self, statement: Statement, depth: int) -> bool:
+        """False for a statement that is not about an agent, as far as its first words tell."""
+        place = statement.place
+        if statement.accept("CREATE"):
+            return self._create(statement, place)
+        if statement.accept("EXECUTE IMMEDIATE"):
+            return self._execute(statement, depth)
+        if verb := statement.accept("GRANT", "REVOKE"):
+            return self._grant(statement, place, granting=verb == "GRANT")
         if statement.accept("USE"):
             if statement.word not in ("ROLE", "WAREHOUSE", "SECONDARY"):
                 self._enter(statement)
-        elif statement.accept("ALTER AGENT"):
-            self._alter(statement)
-        elif statement.accept("ALTER SNOWFLAKE INTELLIGENCE"):
-            statement.name()
-            listed = statement.accept("ADD AGENT")
-            if listed or statement.accept("DROP AGENT"):
-                self._change(self._agent(statement), intelligence=listed)
-        elif (granting := statement.accept("GRANT")) or statement.accept("REVOKE"):
-            self._grant(statement, granting)
-
-    def _change(self, name: Name, **changes: Any) -> None:
-        if name in self.agents:
-            self.agents[name] = replace(self.agents[name], **changes)
-
-    def _create(self, statement: _Statement) -> bool:
-        statement.accept("OR REPLACE")
-        statement.accept("TRANSIENT")
-        if statement.word in ("DATABASE", "SCHEMA"):
-            self._enter(statement)
-            return True
-        secure = statement.accept("SECURE")
-        if not (statement.accept("AGENT") or statement.accept("CORTEX AGENT")):
             return False
-        keeps_existing = statement.accept("IF NOT EXISTS")
-        name = self._agent(statement)
-        properties: dict[str, Any] = {"secure": secure, **_properties(statement)}
-        if not (statement.accept("FROM") and statement.accept("SPECIFICATION")):
-            raise statement.unexpected("FROM SPECIFICATION")
-        if not (keeps_existing and name in self.agents):
-            self.agents[name] = Definition(name, statement.mapping(), **properties)
+        if statement.accept("SET", "UNSET"):
+            self._set(statement)
+            return False
+        if statement.accept("ALTER SNOWFLAKE INTELLIGENCE"):
+            return self._list(statement, place)
+        verb = statement.accept("ALTER", "DROP", "COMMENT ON", "COMMENT IF EXISTS ON")
+        if not (verb and statement.accept(*_AGENT)):
+            return False
+        statement.accept("IF EXISTS")
+        if verb == "ALTER":
+            self._alter(statement, place)
+        elif verb == "DROP":
+            name = self._agent(statement)
+            statement.end()
+            if self._gathered.agents.pop(name, None):
+                self._gathered.remark(place, f"this drops the {name} of {self._gathered.places[name]}")
+        else:
+            name, _, comment = self._agent(statement), statement.expect("IS"), statement.text()
+            self._change(statement, place, name, comment=comment)
         return True
 
-    def _alter(self, statement: _Statement) -> None:
+    def _execute(self, statement: Statement, depth: int) -> bool:
+        place = statement.place
+        if statement.accept("FROM"):
+            raise _NotFollowed("it runs another file. If that one changes an agent, name it too")
+        with suppress(InvalidInput):
+            text = statement.text()
+            if depth < _MAX_NESTED_STRINGS and (statement.is_read or statement.word == "USING"):
+                self.run(split(text, place), depth + 1)
+                return True
+        return False
+
+    def _set(self, statement: Statement) -> None:
+        name = statement.word
+        self._variables = {key: value for key, value in self._variables.items() if name not in (key, "(")}
+        if statement.skip_past("=") and not statement.word:
+            value = statement.text()
+            self._variables |= {name: value} if statement.is_read else {}
+
+    def _enter(self, statement: Statement) -> None:
+        """USE makes a database or schema current, and so does creating it."""
+        place, kind = statement.place, statement.accept("SCHEMA", "DATABASE ROLE", "DATABASE")
+        if kind == "DATABASE ROLE":
+            return
+        statement.accept("IF NOT EXISTS")
+        try:
+            parts = statement.name(self._variables, most=2)
+        except InvalidInput:
+            parts = ("", "")
+        if len(parts) == 1 and kind == "SCHEMA":
+            self._home, self._chosen = (self._home[0], *parts), [self._chosen[0], place]
+        else:
+            self._home, self._chosen = (*parts, "PUBLIC")[:2], [place, place]
+
+    def _completed(self, statement: Statement, size: int) -> tuple[str, ...]:
+        place, parts = statement.place, statement.name(self._variables, most=size)
+        missing = size - len(parts)
+        for part, chosen in zip(self._home[:missing], self._chosen, strict=False):
+            if not part:
+                cause = f"a variable, template or condition chooses the current database or schema at {chosen}"
+                raise refuse(place, f"{cause}. Write the name in full, or {FROM_ACCOUNT}")
+        return (*self._home[:missing], *parts)
+
+    def _agent(self, statement: Statement) -> Name:
+        return Name(*self._completed(statement, 3))
+
+    def _define(self, named: Statement, agent: Definition, *, creates: bool) -> None:
+        """`named` is the statement as it was just before the agent's name."""
+        place, missing = named.place, 3 - len(named.name(self._variables))
+        if None in self._chosen[:missing]:
+            self._gathered.remark(place, f"the script does not say where the agent is, so {agent.name} is a guess")
+        if template := next(filter(None, map(_CLIENT_TEMPLATE.search, strings(agent.spec))), None):
+            self._gathered.remark(
+                place, f"the spec holds {template[0]!r}, which stays text. Use a var if it is a blank"
+            )
+        self._gathered.define(place, agent, creates=creates)
+
+    def _change(self, statement: Statement, place: Place, name: Name, **changes: Any) -> None:
+        statement.end()
+        self._gathered.amend(place, name, lambda agent: replace(agent, **changes))
+
+    def _create(self, statement: Statement, place: Place) -> bool:
+        mode = statement.accept("OR REPLACE", "OR ALTER")
+        kinds = set(iter(lambda: statement.accept("SECURE", "TRANSIENT", "TEMPORARY", "TEMP"), ""))
+        if statement.word in ("DATABASE", "SCHEMA"):
+            self._enter(statement)
+        if not statement.accept(*_AGENT):
+            return False
+        if kinds & {"TEMPORARY", "TEMP"}:
+            raise _NotFollowed("a temporary agent ends with its session")
+        statement.accept("IF NOT EXISTS")
+        named, name = statement.copy(), None
+        try:
+            name = self._agent(statement)
+            if not mode and name in self._gathered.agents:
+                raise _NotFollowed(f"{self._gathered.places[name]} has created {name}, and this does not replace it")
+            properties = {"secure": "SECURE" in kinds, **_clauses(statement)}
+        except InvalidInput as error:
+            self._refuse(name, error)
+            return True
+        copies_grants = properties.pop("copies_grants", False)
+        agent = Definition(name, **properties)
+        if earlier := self._gathered.agents.get(name):
+            self._gathered.remark(place, f"this replaces the {name} of {self._gathered.places[name]}")
+            agent = replace(agent, grants=earlier.grants) if copies_grants or mode == "OR ALTER" else agent
+            agent = replace(agent, intelligence=earlier.intelligence) if mode == "OR ALTER" else agent
+        self._define(named, agent, creates=True)
+        return True
+
+    def _refuse(self, name: Name | None, error: InvalidInput) -> None:
+        """A spec could not be read. An earlier one would be the wrong one, so the agent gets no file."""
+        self._gathered.reports += skipped_for(error)
+        if name:
+            self._gathered.agents.pop(name, None)
+
+    def _alter(self, statement: Statement, place: Place) -> None:
+        if statement.copy().skip_past("MODIFY LIVE VERSION SET SPECIFICATION"):
+            self._alter_spec(statement, place)
+            return
         name = self._agent(statement)
-        if statement.accept("MODIFY LIVE VERSION SET SPECIFICATION"):
+        if statement.accept("COMMIT", "ADD LIVE VERSION FROM LAST"):  # Neither changes the newest spec.
+            _properties(statement)  # The comment is the version's.
+            statement.end()
+        elif statement.accept("SET") and (properties := _properties(statement)):
+            self._change(statement, place, name, **properties)
+        elif statement.accept("DEFAULT_VERSION =") and statement.text().upper() == "LAST":
+            statement.end()
+        elif statement.accept("ADD VERSION"):
+            raise _NotFollowed(
+                f"this gives {name} a spec from elsewhere, which its file lacks. To get it, {FROM_ACCOUNT}"
+            )
+        else:
+            raise _NotFollowed(f"of ALTER AGENT, only a new spec, COMMENT, PROFILE and SECURE are read. {_BY_HAND}")
+
+    def _alter_spec(self, statement: Statement, place: Place) -> None:
+        named, name = statement.copy(), None
+        try:
+            name = self._agent(statement)
+            statement.expect("MODIFY LIVE VERSION SET SPECIFICATION")
             statement.accept("=")
-            self._change(name, spec=statement.mapping())
-        elif statement.accept("SET"):
-            self._change(name, **_properties(statement))
-
-    def _grant(self, statement: _Statement, granting: bool) -> None:
-        privileges: list[str] = []
-        while not privileges or statement.accept(","):
-            privileges.append(next((each for each in PRIVILEGES if statement.accept(each)), ""))
-        if not statement.accept("ON AGENT"):
+            spec = statement.mapping()
+            statement.end()
+        except InvalidInput as error:
+            self._refuse(name, error)
             return
-        name = self._agent(statement)
-        if not (statement.accept("TO") or statement.accept("FROM")) or name not in self.agents:
-            return
-        if statement.accept("APPLICATION") or statement.accept("SHARE") or statement.accept("USER"):
-            return  # A file cannot declare these, and a release leaves them alone.
-        in_database = statement.accept("DATABASE")
-        statement.accept("ROLE")
-        grantee = (self._home.database, *statement.name())[-2:] if in_database else statement.name()
-        grants, held = {Grant(each, grantee) for each in privileges if each}, self.agents[name].grants
-        self._change(name, grants=held | grants if granting else held - grants)
+        if earlier := self._gathered.agents.get(name):
+            self._define(named, replace(earlier, spec=spec), creates=False)
+        else:
+            self._gathered.remark(place, f"no file creates {name}, so a comment or profile that it has is not known")
+            self._define(named, Definition(name, spec), creates=False)
+
+    def _list(self, statement: Statement, place: Place) -> bool:
+        verb = statement.skip_past("ADD AGENT", "DROP AGENT")
+        if verb:
+            self._change(statement, place, self._agent(statement), intelligence=verb == "ADD AGENT")
+        return bool(verb)
+
+    def _grant(self, statement: Statement, place: Place, *, granting: bool) -> bool:
+        privileges: set[str] = set()
+        while word := statement.accept(*PRIVILEGES, "ALL PRIVILEGES", "ALL", ","):
+            privileges |= set(PRIVILEGES) if word.startswith("ALL") else {word} - {","}
+        known = statement.word == "ON"
+        target = statement.skip_past("ON") and statement.accept(*_AGENT, "ALL AGENTS IN", "FUTURE AGENTS")
+        if not target:
+            return False
+        if target == "FUTURE AGENTS":
+            raise _NotFollowed("a future grant belongs to the schema or database. Keep it in a script of your own")
+        if not known:
+            raise _NotFollowed(f"an agent file grants only {', '.join(PRIVILEGES)}. Keep this in a script of your own")
+        if target in _AGENT:
+            names = [self._agent(statement)]
+        else:
+            scope = self._completed(statement, 2 if statement.expect("SCHEMA", "DATABASE") == "SCHEMA" else 1)
+            names = [name for name in self._gathered.agents if name[: len(scope)] == scope]
+            if not names:
+                raise _NotFollowed(f"no file has given an agent in {spell(*scope)} so far")
+        statement.expect("TO" if granting else "FROM")
+        if statement.accept("APPLICATION", "SHARE", "USER"):
+            raise _NotFollowed("an agent file grants only to roles and database roles. A release leaves others alone")
+        in_database = statement.accept("DATABASE ROLE", "ROLE") == "DATABASE ROLE"
+        grantee = self._completed(statement, 2) if in_database else statement.name(self._variables, most=1)
+        if statement.accept("WITH GRANT OPTION", "CASCADE", "RESTRICT") == "WITH GRANT OPTION":
+            self._gathered.remark(place, "the grant is imported without its grant option, which a file cannot give")
+        statement.end()
+        grants = {Grant(each, grantee) for each in privileges}
+
+        def amended(agent: Definition) -> Definition:
+            return replace(agent, grants=agent.grants | grants if granting else agent.grants - grants)
+
+        for name in names:
+            self._gathered.amend(place, name, amended)
+        return True
 
 
-def _properties(statement: _Statement) -> dict[str, Any]:
+def _why_unknown(statement: Statement) -> str:
+    if defines_routine(statement):
+        return ROUTINE
+    if statement.word == "EXECUTE":
+        return "its text is put together only when the script runs"
+    return f"it is part of the statement that starts with {statement.word or 'a quote'} on line {statement.place.line}"
+
+
+def _properties(statement: Statement) -> dict[str, Any]:
     """In any order, as people write them."""
     found: dict[str, Any] = {}
     while True:
-        if statement.accept("COMMENT ="):
+        if statement.accept("COMMENT =", "COMMENT"):
             found["comment"] = statement.text()
-        elif statement.accept("PROFILE ="):
+        elif statement.accept("PROFILE =", "PROFILE"):
             found["profile"] = statement.mapping()
         elif statement.accept("SECURE ="):
-            found["secure"] = statement.name() == ("TRUE",)
-        elif not (statement.accept("WITH") or statement.accept(",") or statement.accept("COPY GRANTS")):
+            found["secure"] = statement.expect("TRUE", "FALSE") == "TRUE"
+        elif not statement.accept("WITH", ","):
             return found
 
 
-def read_script(path: str, text: str, home: Name) -> Iterator[Found | Skipped]:
-    """`home` completes short names until the script says USE."""
-    try:
-        tokens = Snowflake().tokenize(text)
-    except TokenError as error:
-        raise refuse(Place(path), f"the script cannot be split into statements: {error}. Close its quotes") from None
-    script = _Script(home)
-    troubles = 0
-    for is_separator, group in groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON):
-        try:
-            if not is_separator:
-                script.follow(_Statement(path, text, list(group)))
-        except InvalidInput as error:
-            troubles += 1
-            yield from skipped_for(error)
-    if not (script.agents or troubles):
-        yield Skipped(path, "the script has no CREATE AGENT statement. Name one that has")
-    yield from map(Found, script.agents.values())
+def _clauses(statement: Statement) -> Json:
+    """All that follows the name in CREATE AGENT."""
+    found = _properties(statement)
+    while not statement.is_read or "spec" not in found:
+        if statement.accept("COPY GRANTS"):
+            found["copies_grants"] = True
+        elif "spec" in found:
+            statement.end()
+        elif statement.accept("FROM SPECIFICATION"):
+            found["spec"] = statement.mapping()
+        elif statement.word == "FROM":
+            raise refuse(statement.place, f"the spec is not in this script. Name its file, or {FROM_ACCOUNT}")
+        elif statement.word.isidentifier():
+            advice = (
+                "Its clauses are COMMENT, PROFILE, SECURE, COPY GRANTS and FROM SPECIFICATION, which holds all else"
+            )
+            raise refuse(statement.place, f"{statement.word} is no clause of CREATE AGENT. {advice}")
+        else:
+            raise statement.unexpected("FROM SPECIFICATION")
+        found |= _properties(statement)
+    return found

@@ -1,20 +1,19 @@
 """Adding found agents to a project, without overwriting anything."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from agent_provider.definition.names import Name
-from agent_provider.importing import from_files, writing
-from agent_provider.importing.found import Found, Skipped, skipped_for
+from agent_provider.definition.text import to_yaml
+from agent_provider.importing import writing
+from agent_provider.importing.found import Finding, Found, Remark, Skipped
 from agent_provider.loading import documents
-from agent_provider.loading.files import Folder
-from agent_provider.loading.problems import InvalidInput
-from agent_provider.loading.project import AGENT_SUFFIXES, Project
+from agent_provider.loading.problems import Problems
+from agent_provider.loading.project import Project
 from agent_provider.loading.stack import AGENTS_FOLDER, Stack
-
-FILE_SUFFIXES = (".sql", *AGENT_SUFFIXES)
+from agent_provider.loading.substitution import placeholders
 
 
 @dataclass
@@ -22,60 +21,69 @@ class Outcome:
     written: dict[Name, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    # By new file, what it would carry into every other stack.
+    specific: dict[str, list[str]] = field(default_factory=dict)
+    # By stack, the vars that the new files use and it does not set.
+    missing_vars: dict[str, list[str]] = field(default_factory=dict)
+    other_owners: dict[Name, str] = field(default_factory=dict)
 
 
-def read_file(path: str, home: Name) -> Iterator[Found | Skipped]:
-    try:
-        if path.lower().endswith(".sql"):
-            from agent_provider.importing.from_sql import MAX_SCRIPT_BYTES, read_script  # sqlglot is slow to import.
-
-            content = Folder(Path()).read(path, MAX_SCRIPT_BYTES)
-            yield from read_script(path, documents.decode(path, content, MAX_SCRIPT_BYTES), home)
-        else:
-            yield from_files.read_spec_file(path, documents.decode(path, Folder(Path()).read(path)), home)
-    except InvalidInput as error:
-        yield from skipped_for(error)
-
-
-def add_to_project(root: Path, project: Project, stack: Stack, sources: Iterable[Found | Skipped]) -> Outcome:
+def add_to_project(root: Path, project: Project, stack: Stack, findings: Iterable[Finding]) -> Outcome:
     outcome = Outcome()
-    settings = stack.config.settings
+    config = stack.config
     folder = root / AGENTS_FOLDER
     folder.mkdir(parents=True, exist_ok=True)
-    taken = {PurePosixPath(path).stem.lower() for path in project.agent_files} | {
-        p.stem.lower() for p in folder.iterdir()
-    }
-    entries: list[str] = []
-    for source in sources:
-        if isinstance(source, Skipped):
-            outcome.skipped.append(source)
+    taken = {path.stem.lower() for path in (*map(Path, project.agent_files), *folder.iterdir())}
+    entries: dict[str, None] = {}
+    used: set[str] = set()
+    for finding in findings:
+        if isinstance(finding, Remark):
+            outcome.notes.append(f"{finding.source}: {finding.message}")
             continue
-        name = source.definition.name
+        if isinstance(finding, Skipped):
+            outcome.skipped.append(finding)
+            continue
+        name = finding.definition.name
         if name in outcome.written:
-            outcome.skipped.append(
-                Skipped(str(name), f"an earlier source gave it too, and is in {outcome.written[name]}")
-            )
+            reason = f"an earlier source gave it too, and is in {outcome.written[name]}"
+            outcome.skipped.append(Skipped(str(name), reason))
             continue
         if name in stack.templates:
             outcome.notes.append(f"{name} is already in {stack.templates[name].place.path}, which was left as it is")
         else:
             stem = writing.file_stem(name, taken)
             taken.add(stem)
-            outcome.written[name] = f"{AGENTS_FOLDER}/{stem}.yaml"
-            with (root / outcome.written[name]).open("x", encoding="utf-8") as file:
-                file.write(writing.agent_file(source.definition, stem, settings))
-        if source.note:
-            outcome.notes.append(f"{name}: {source.note}")
-        if source.marked_by:
-            # Importing must not be a way to take another stack's agent without anyone having said so.
-            outcome.notes.append(
-                f"{name} bears the mark of stack {source.marked_by}. Unless that is this one, `up` will ask"
-            )
-        if settings.options_for(name).adoption is None and str(name) not in entries:
-            entries.append(str(name))
+            path = outcome.written[name] = f"{AGENTS_FOLDER}/{stem}.yaml"
+            text, specific = writing.agent_file(finding.definition, stem, config)
+            with (root / path).open("x", encoding="utf-8") as file:
+                file.write(text)
+            used |= {variable for _, variable in placeholders(text)}
+            outcome.specific |= {path: specific} if specific else {}
+        outcome.notes += [f"{name}: {note}" for note in (finding.note, _whose(finding, project, config.name)) if note]
+        outcome.other_owners |= {name: finding.other_owner} if finding.other_owner else {}
+        if config.settings.options_for(name).adoption is None:
+            entries[str(name)] = None
+    for other in project.stack_files:
+        if missing := sorted(used - project.config(other, Problems()).variables.keys()):
+            outcome.missing_vars[other] = missing
     if entries:
-        _adopt(root, project.stack_files[stack.config.name], entries, outcome)
+        _adopt(root, project.stack_files[config.name], list(entries), outcome)
     return outcome
+
+
+def _whose(found: Found, project: Project, stack: str) -> str:
+    """Importing must not be a way to take another stack's agent without anyone having said so."""
+    if not found.marked_by:
+        return ""
+    entry = to_yaml({"name": str(found.definition.name), "from": found.marked_by}, inline=True).strip()
+    refusal = f"`pulumi up` refuses it until its entry under `adopt` is {entry}"
+    this = f"{project.project_file['name'].text if project.project_file else ''}/{stack}"
+    if found.marked_by_name == this:
+        return f"it is marked by {this}, which is this stack. Only if the stack was made anew since, {refusal}"
+    if found.marked_by_name:
+        return f"it belongs to the stack {found.marked_by_name}, and this is {this}. {refusal}"
+    how = f"It is this one if `pulumi stack export --stack {stack}` shows that id"
+    return f"it is marked by a stack of which only the id is known, {found.marked_by}. {how}. If not, {refusal}"
 
 
 def _adopt(root: Path, path: str, entries: list[str], outcome: Outcome) -> None:

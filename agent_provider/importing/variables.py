@@ -5,14 +5,13 @@ Only a value that is a name is touched, never prose, and only where the var give
 
 import re
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
 from functools import reduce
 from operator import getitem
 from typing import Any
 
-from agent_provider.definition.names import Name
+from agent_provider.definition.names import Name, spell
 from agent_provider.definition.references import Kind, Path, references
-from agent_provider.definition.spec import Json, mapping, sequence
+from agent_provider.definition.spec import Json, mapping, sequence, strings
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.stack_config import BUILT_IN_VARS
 from agent_provider.loading.substitution import escape
@@ -36,14 +35,15 @@ class Variables:
     def __init__(self, variables: Mapping[str, Node]) -> None:
         self._values = {name: node.value for name, node in variables.items() if isinstance(node.value, str)}
         self.literals: list[str] = []
+        self._written: set[str] = set()
 
-    def _placeholder(self, text: str, *kinds: str) -> str | None:
+    def _placeholder(self, text: str, *kinds: str, hinted_only: bool = False) -> str | None:
         ranked = []
         for name, value in self._values.items():
             if value == text and re.fullmatch(r"[^{}\n$]{1,200}", name):
                 words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)}
                 hinted = {kind for kind, hints in _HINTS.items() if words & hints}
-                if hinted & set(kinds) or not (hinted or name in BUILT_IN_VARS):
+                if hinted & set(kinds) or not (hinted or hinted_only or name in BUILT_IN_VARS):
                     ranked.append((name not in kinds, not hinted, name))
         return f"${{var.{min(ranked)[-1]}}}" if ranked else None
 
@@ -58,8 +58,17 @@ class Variables:
         written = self._part(text, kind)
         # Environments usually share their schemas' names, and every account has these.
         if written is None and kind != "schema" and text.upper() not in ("", "AUTO", "SNOWFLAKE"):
-            self.literals.append(f"the {kind} {text}")
+            alike = (value for value in self._values.values() if value.upper() == text.upper())
+            near = next((value for value in alike if self._placeholder(value, kind)), None)
+            self.literals.append(f"the {kind} {text}" + (f", which the stack spells {near}" if near else ""))
         return written or str(escape(text))
+
+    def role(self, grantee: tuple[str, ...]) -> str:
+        text = spell(grantee[-1])
+        written = self._placeholder(text, "role", hinted_only=True)
+        if written is None and self._values["stack"].upper() in text.upper().split("_"):
+            self.literals.append(f"the role {text}")
+        return ".".join([*(self.name(spell(each), "database") for each in grantee[:-1]), written or escape(text)])
 
     def _object(self, text: str) -> str:
         match = _OBJECT.fullmatch(text)
@@ -81,15 +90,18 @@ class Variables:
 
     def spec(self, agent: Name, spec: Json) -> Json:
         """The spec as a file holds it: with vars, and with all else escaped."""
-        written: Json = escape(deepcopy(spec))
+        written: Json = escape(spec)
         for (*parents, key), kind in dict(_names(agent, spec)).items():
             text = _at(spec, *parents).get(key)
             if isinstance(text, str):
-                _at(written, *parents)[key] = self._object(text) if kind == "object" else self.name(text, kind)
+                name = self._object(text) if kind == "object" else self.name(text, kind)
+                _at(written, *parents)[key] = name
+                self._written.add(name)
         return written
 
-    def mentioned_in(self, text: str) -> list[str]:
-        """The stack's database and warehouses that a text names, and would go on naming in every stack."""
+    def mentioned_in(self, field: object) -> list[str]:
+        """The stack's database and warehouses that a field's prose names, and would go on naming in every stack."""
+        text = "\n".join(each for each in strings(field) if each not in self._written)
         names = {
             value
             for name, value in self._values.items()

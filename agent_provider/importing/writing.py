@@ -7,15 +7,17 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
+from agent_provider.definition import fields
 from agent_provider.definition.agent import PRIVILEGES, Definition
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.spec import Json, digest
 from agent_provider.definition.text import to_yaml
+from agent_provider.importing.variables import Variables
 from agent_provider.loading import documents
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import InvalidInput, Place, Problems
-from agent_provider.loading.settings import Settings
 from agent_provider.loading.spec_model import Spec
+from agent_provider.loading.stack_config import StackConfig
 from agent_provider.loading.stack_keys import NAMESPACE
 from agent_provider.loading.substitution import escape
 
@@ -36,20 +38,32 @@ def file_stem(agent: Name, taken: Collection[str]) -> str:
     return stem
 
 
-def agent_file(agent: Definition, stem: str, settings: Settings) -> str:
-    name = agent.name
+def agent_file(agent: Definition, stem: str, config: StackConfig) -> tuple[str, list[str]]:
+    """The file, and what in it is still specific to this stack's environment."""
+    name, variables = agent.name, Variables(config.variables)
+    data: Json = {}
+    if name.name != stem.upper() or spell(name.name) != name.name:
+        data["name"] = escape(spell(name.name))
+    if name.database != config.settings.database:
+        data["database"] = variables.name(spell(name.database), "database")
+    if name.schema != config.settings.schema_:
+        data["schema"] = variables.name(spell(name.schema), "schema")
+    data |= escape({"comment": agent.comment, "profile": agent.profile, "secure": agent.secure})
+    data["spec"] = variables.spec(name, in_order(agent.spec))
     grants = {
-        each.lower(): sorted(spell(*g.grantee) for g in agent.grants if g.privilege == each) for each in PRIVILEGES
+        each.lower(): sorted(variables.role(grant.grantee) for grant in agent.grants if grant.privilege == each)
+        for each in PRIVILEGES
     }
-    values = {
-        "name": name.name != stem.upper() or spell(name.name) != name.name,
-        "database": name.database != settings.database,
-        "schema": name.schema != settings.schema_,
-    }
-    data: Json = {key: spell(getattr(name, key)) for key, needed in values.items() if needed}
-    data |= {"comment": agent.comment, "profile": agent.profile, "secure": agent.secure, "spec": in_order(agent.spec)}
     data |= {"grants": {key: roles for key, roles in grants.items() if roles}, "intelligence": agent.intelligence}
-    return SCHEMA_LINK + to_yaml(escape({key: value for key, value in data.items() if value or key == "spec"}))
+    data = {key: value for key, value in data.items() if value or key == "spec"}
+
+    texts = {key: data.get(key) for key in ("comment", "profile")} | fields.labelled(data["spec"])
+    in_text = [
+        f"{mentioned} in the text of {field}"
+        for field, value in texts.items()
+        for mentioned in variables.mentioned_in(value)
+    ]
+    return SCHEMA_LINK + to_yaml(data), [*sorted(set(variables.literals)), *in_text]
 
 
 def in_order(spec: Json) -> Json:

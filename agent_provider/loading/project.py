@@ -29,7 +29,7 @@ class Project:
     def __init__(self, files: Files) -> None:
         self.files = files
         self._file_problems = Problems()
-        self._found_every_file = True
+        self.found_every_file = True
         self.unreadable: set[str] = set()
 
     def _listed(self, folder: str, suffixes: tuple[str, ...]) -> list[str]:
@@ -37,7 +37,7 @@ class Project:
             paths = self.files.paths(folder, deep=True)
         except InvalidInput as error:
             self._file_problems.extend(error.problems)
-            self._found_every_file = False
+            self.found_every_file = False
             return []
         return sorted(path for path in paths if path.lower().endswith(suffixes) and "/." not in path)
 
@@ -139,7 +139,7 @@ class Project:
         if config.node.place.path in self.unreadable and not config.node.entries:
             return stack  # Without its settings, every var in every file would be one more error.
         agent_files, prompts = self.agent_files, self.prompts
-        if self._found_every_file:
+        if self.found_every_file:
             fill_stack(stack, agent_files, prompts, self.files, all_read=not self.unreadable)
         problems.extend(self._file_problems)
         return stack

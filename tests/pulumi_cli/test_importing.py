@@ -1,12 +1,14 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
-from support.samples import REAL_AGENTS, ROOT, create_by_hand, needs_real_agents, quoted, writes
+from agent_provider.loading.stack_keys import MAX_CONFIG_BYTES
+from support.samples import REAL_AGENTS, ROOT, create_by_hand, needs_real_agents, quoted, spec, tool, writes
 
 AWKWARD = [
     "Sales Agent",
@@ -57,6 +59,67 @@ def test_sixty_agents_are_imported_and_adopted_untouched(workspace, emulator):
     workspace.pulumi("preview", "--expect-no-changes")
 
 
+ENVIRONMENTS = {
+    "dev": ("SHOP_DEV", "SMALL_WH", "claude-haiku-4-5"),
+    "staging": ("SHOP_TEST", "TEST_WH", "claude-sonnet-5"),
+    "prod": ("SHOP", "BIG_WH", "claude-opus-5"),
+}
+
+
+def eight_specs(database, warehouse, model):
+    running = {"execution_environment": {"type": "warehouse", "warehouse": warehouse}}
+    analyst = "cortex_analyst_text_to_sql"
+    tools = {
+        "SALES": (analyst, {"semantic_view": f"{database}.SALES.REVENUE", **running}),
+        "STOCK": (analyst, {"semantic_model_file": f"@{database}.STOCK.MODELS/stock.yaml", **running}),
+        "MANUALS": ("cortex_search", {"search_service": f'"{database}"."HELP"."MANUALS"', "max_results": 5}),
+        "RULES": ("cortex_search", {"name": f"{database}.BOTS.RULES"}),
+        "ORDERS": ("generic", {"type": "function", "identifier": f"{database}.SALES.ORDER_STATUS", **running}),
+        "REFUNDS": ("generic", {"type": "procedure", "identifier": f"{database}.SALES.REFUND", **running}),
+        "DESK": ("agent_toolset", {"agent_name": f"{database}.BOTS.SALES"}),
+        "NEWS": ("web_search", {"max_results": 3}),
+    }
+    shared = spec("Be brief.\nThe shop is small.\n", models={"orchestration": model})
+    return {
+        name: shared | {"tools": [tool(kind, "Tool")], "tool_resources": {"Tool": resource}}
+        for name, (kind, resource) in tools.items()
+    }
+
+
+def test_eight_agents_made_by_sql_reach_three_stacks_with_no_edit_to_their_files(workspace, emulator):
+    for name, body in eight_specs(*ENVIRONMENTS["dev"]).items():
+        emulator.sql(f"CREATE AGENT SHOP_DEV.BOTS.{name} FROM SPECIFICATION $${json.dumps(body)}$$")
+        emulator.sql(f"GRANT USAGE ON AGENT SHOP_DEV.BOTS.{name} TO ROLE ANALYST")
+    shutil.rmtree(workspace.path / "stacks")
+    workspace.cli("init", "--empty")
+    for stack, (database, warehouse, model) in ENVIRONMENTS.items():
+        path = f"stacks/Pulumi.{stack}.yaml"
+        text = workspace.read(path).replace("schema: AGENTS", "schema: BOTS").replace("model: auto", f"model: {model}")
+        text = re.sub(r"AGENTS\w*_WH", warehouse, re.sub(r"ANALYTICS\w*", database, text))
+        workspace.write(path, re.sub(r"AGENT_DEPLOYER_\w+", "SYSADMIN", text))
+
+    said = workspace.cli("import", "--stack", "dev", "SHOP_DEV.BOTS").stderr
+    assert said.splitlines()[1:] == ["Wrote 8 agent files. Next: `pulumi up --stack dev`"]
+    assert "0 errors, 0 warnings" in workspace.cli("check").stderr
+    for workspace.stack_name, environment in ENVIRONMENTS.items():
+        workspace.up()
+        for name, body in eight_specs(*environment).items():
+            assert emulator.served(f"{environment[0]}.BOTS.{name}") == body
+            assert len(emulator.agent(f"SHOP_DEV.BOTS.{name}").versions) == 1
+
+
+def test_the_most_configuration_that_check_allows_reaches_the_program(workspace):
+    def override(characters):
+        workspace.stack(vars={"unused": '<"é' * characters})
+
+    workspace.agent(spec=spec())
+    override(MAX_CONFIG_BYTES // 13 + 1)
+    assert "the limit is 120,000" in workspace.cli("check", code=1).stdout
+    override(MAX_CONFIG_BYTES // 13 - 20)
+    workspace.cli("check")
+    workspace.pulumi("preview")
+
+
 @needs_real_agents
 def test_the_example_of_snowflakes_docs_imports_and_deploys(workspace, emulator):
     script = REAL_AGENTS / "snowflake_docs_example.sql"
@@ -74,7 +137,8 @@ def test_init_overwrites_nothing_and_adds_no_example_agent_to_a_fleet(workspace,
     assert "kept   stacks/Pulumi.dev.yaml" in workspace.cli("init").stdout
     assert workspace.read("stacks/Pulumi.dev.yaml") == stack
     assert [path.name for path in (workspace.path / "stacks/agents").iterdir()] == ["helper.yaml"]
-    workspace.cli("check", "--stack", "local")
+    workspace.cli("check")
+    assert not (workspace.path / "stacks/evals").exists()
 
 
 def test_an_installed_wheel_gives_a_project_that_deploys(tmp_path):
@@ -107,5 +171,7 @@ def test_an_installed_wheel_gives_a_project_that_deploys(tmp_path):
     assert str(venv) in run("python", "-c", "import agent_provider; print(agent_provider.__file__)")
 
     commands = run("cortex-agents", "init").partition("emulator:\n")[2]
+    wheel = next(tmp_path.glob("*.whl")).as_uri()
+    assert (tmp_path / "project/requirements.txt").read_text().endswith(f"pulumi-cortex-agents @ {wheel}\n")
     commands = commands.replace("--local", "file://.")  # --local is the real home folder, whatever HOME says.
     assert "[emulator] Net revenue was USD 4.2M" in run("bash", "-e", "-c", f"{commands.rstrip()} --yes --skip-preview")

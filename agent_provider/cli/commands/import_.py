@@ -9,10 +9,11 @@ from agent_provider.cli import options
 from agent_provider.cli.connecting import open_account, progress
 from agent_provider.cli.output import count, say, show_problem
 from agent_provider.cli.project import open_project
-from agent_provider.definition.names import Name, parse_parts
+from agent_provider.definition.names import Name, parse_parts, spell
 from agent_provider.errors import AgentError, one_line
 from agent_provider.importing import from_account
-from agent_provider.importing.importer import FILE_SUFFIXES, add_to_project, read_file
+from agent_provider.importing.importer import Outcome, add_to_project
+from agent_provider.importing.sources import FILE_SUFFIXES, read_files
 from agent_provider.loading.problems import Problems
 from agent_provider.snowflake.concurrency import each
 
@@ -23,7 +24,8 @@ from agent_provider.snowflake.concurrency import each
 def command(stack: str, sources: tuple[str, ...]) -> None:
     """Write agent files for agents that already exist.
 
-    A SOURCE is DB.SCHEMA, DB.SCHEMA.AGENT, or a .sql, .yaml or .json file. The agents are added to the stack's
+    A SOURCE is DB.SCHEMA, DB.SCHEMA.AGENT, or a .sql, .yaml or .json file. Scripts are followed in the order given.
+    Names that equal the stack's database, schema or vars are written as vars, and the agents are added to its
     `adopt`. Snowflake is only read, and no file is overwritten.
     """
     sys.exit(_run(stack, sources))
@@ -35,15 +37,17 @@ def _run(stack_name: str, sources: tuple[str, ...]) -> int:
     config = project.config(stack_name, problems)
     problems.raise_errors()
     stack = project.load_with(config, problems)
-    if not (config.settings.database and config.settings.schema_):
+    if not (config.settings.database and config.settings.schema_ and project.found_every_file):
         problems.raise_errors()
     home = Name(config.settings.database or "", config.settings.schema_ or "", "")
 
     files = [source for source in sources if source.lower().endswith(FILE_SUFFIXES)]
     containers = [_name_parts(source) for source in sources if source not in files]
-    found = [agent for file in files for agent in read_file(file, home)]
+    found = list(read_files(files, home, config.name))
+    role = ""
     if containers:
         with open_account(config) as account:
+            role = spell(account.identity.role)
             listed = each(lambda parts: from_account.names_in(account, parts), containers)
             names = list(dict.fromkeys(name for names in listed for name in names))
             with progress("Reading agents", len(names)) as done:
@@ -57,16 +61,39 @@ def _run(stack_name: str, sources: tuple[str, ...]) -> int:
     for name, path in outcome.written.items():
         click.echo(one_line(f"{path}  {name}"))
     for note in outcome.notes:
-        say(note, "warning")
+        say(one_line(note), "warning")
     for source, reason in outcome.skipped:
         say(f"{source}: not imported: {reason}", "error")
     written = set(outcome.written.values())
-    errors = [problem for problem in open_project().load(stack_name).problems.errors if problem.place.path in written]
-    for problem in errors:
+    # A value that came from a var has its problem in the stack's file, so all that is new is shown.
+    known = {(problem.place.path, problem.message) for problem in problems}
+    now = open_project().load(config.name).problems
+    fresh = [problem for problem in now if (problem.place.path, problem.message) not in known]
+    errors = [problem for problem in fresh if problem.severity == "error"]
+    for problem in fresh:
         show_problem(problem)
+    _list_what_is_left(outcome, role)
     advice = f" {'Correct the errors above, then run' if errors else 'Next:'} `pulumi up --stack {stack_name}`"
     say(f"Wrote {count(len(written), 'agent file')}.{advice if written else ''}")
     return 1 if outcome.skipped or errors else 0
+
+
+def _list_what_is_left(outcome: Outcome, role: str) -> None:
+    lists = {
+        "Still the same in every stack. Where another environment needs its own, set a var and write ${var.NAME}:": [
+            f"{path}: {each}" for path, specific in outcome.specific.items() for each in specific
+        ],
+        "The new files use vars that these stacks do not set. Add them under `cortex-agents:vars`:": [
+            f"{stack}: {', '.join(names)}" for stack, names in outcome.missing_vars.items()
+        ],
+        "Owned by another role, so this one cannot manage their grants. To hand them over:": [
+            f"GRANT OWNERSHIP ON AGENT {name} TO ROLE {role} COPY CURRENT GRANTS;  -- as {spell(owner)}"
+            for name, owner in outcome.other_owners.items()
+        ],
+    }
+    for heading, lines in lists.items():
+        if lines:
+            say("\n".join([heading, *(f"  {one_line(line)}" for line in lines)]))
 
 
 def _name_parts(source: str) -> tuple[str, ...]:

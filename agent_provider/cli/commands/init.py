@@ -8,6 +8,8 @@ from pathlib import Path
 
 import click
 
+from agent_provider.cli.output import say
+from agent_provider.importing.requirements import PACKAGE, installed_from, requirements
 from agent_provider.loading.stack import AGENTS_FOLDER
 
 _IGNORED = ".venv/\n.cortex-agents/\n__pycache__/\n"
@@ -17,6 +19,37 @@ _NEXT = """\
   pulumi login --local       # unless you are logged in already
   pulumi stack init local    # may ask you to choose a passphrase for the stack's secrets
   pulumi up"""
+_NEXT_WHEN_EMPTY = """\
+  pulumi stack init dev      # after `pulumi login`
+  cortex-agents doctor --stack dev
+  cortex-agents import --stack dev DATABASE.SCHEMA    # or write an agent in stacks/agents/
+  pulumi up"""
+_NAMED = re.compile(rb"(?im)^[^#\n]*pulumi[-_]cortex[-_]agents")
+
+_NO_EXAMPLE = ("Pulumi.yaml", "__main__.py", "stacks/agent.schema.json")
+_STACKS = ("local", "dev", "staging", "prod")
+
+
+def _empty_stack(stack: str) -> str:
+    """Every setting keeps its default, which is the safe one for agents that people already use."""
+    suffix = "" if stack == "prod" else f"_{stack.upper()}"
+    if stack == "local":
+        purpose = "Runs on the emulator, with no Snowflake account."
+        connection = "emulator: .cortex-agents/emulator.db"
+    else:
+        purpose = "Put your own names here. `import` writes a var wherever an agent has that var's value."
+        connection = f"role: AGENT_DEPLOYER_{stack.upper()}\n    warehouse: AGENTS{suffix}_WH"
+    return f"""\
+# {purpose}
+config:
+  cortex-agents:database: ANALYTICS{suffix}
+  cortex-agents:schema: AGENTS
+  cortex-agents:vars:
+    model: auto
+    warehouse: AGENTS{suffix}_WH
+  pulumi-python:snowflake:
+    {connection}
+"""
 
 
 def _example() -> Path:
@@ -26,18 +59,27 @@ def _example() -> Path:
 
 
 @click.command("init")
-def command() -> None:
+@click.option("--empty", is_flag=True, help="Write stacks with no example agents, overrides or policy.")
+def command(empty: bool) -> None:
     """Write an example project into this folder. Overwrites nothing."""
-    _run(Path())
+    _run(Path(), empty=empty)
 
 
-def _run(root: Path) -> None:
+def _run(root: Path, *, empty: bool) -> None:
     example = _example()
     sources = [example / "Pulumi.yaml", example / "__main__.py", *sorted((example / "stacks").rglob("*.*"))]
-    files = {source.relative_to(example).as_posix(): _KEYS.sub(b"", source.read_bytes()) for source in sources}
-    if any((root / AGENTS_FOLDER).glob("*")):
-        # The next `pulumi up` would deploy them beside the real ones.
-        files = {path: content for path, content in files.items() if not path.startswith(AGENTS_FOLDER)}
+    files = {
+        source.relative_to(example).as_posix(): _KEYS.sub(b"", source.read_bytes())
+        for source in sources
+        if source.is_file()
+    }
+    # The next `pulumi up` would deploy the example's agents beside the real ones, and its policy would judge them.
+    has_agents = any((root / AGENTS_FOLDER).glob("[!.]*"))
+    if empty or has_agents:
+        files = {path: files[path] for path in _NO_EXAMPLE}
+        files |= {f"stacks/Pulumi.{stack}.yaml": _empty_stack(stack).encode() for stack in _STACKS}
+        (root / AGENTS_FOLDER).mkdir(parents=True, exist_ok=True)
+    files["requirements.txt"] = requirements(installed_from()).encode()
     for path, content in (files | {".gitignore": _IGNORED.encode()}).items():
         target = root / path
         if target.exists() or target.is_symlink():
@@ -47,9 +89,14 @@ def _run(root: Path) -> None:
             target.write_bytes(content)
             click.echo(f"wrote  {path}")
 
-    click.echo("\nNext, to deploy to the emulator:\n")
+    if (root / "requirements.txt").is_file() and not _NAMED.search((root / "requirements.txt").read_bytes()):
+        say(f"requirements.txt does not install {PACKAGE}. CI needs a line `{PACKAGE} @ URL` there", "warning")
+
+    importing = empty and not has_agents
+    goal = "put your own names in stacks/Pulumi.dev.yaml, and then" if importing else "to deploy to the emulator"
+    click.echo(f"\nNext, {goal}:\n")
     if not (root / ".venv").exists():
         click.echo(f"  ln -s {shlex.quote(sys.prefix)} .venv    # Pulumi.yaml looks for this package there")
     if shutil.which("pulumi") is None:
         click.echo("  # Install the Pulumi CLI first: https://www.pulumi.com/docs/install/")
-    click.echo(_NEXT)
+    click.echo(_NEXT_WHEN_EMPTY if importing else _NEXT)

@@ -1,0 +1,60 @@
+"""The files that one command names, each read by its kind."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from agent_provider.definition.names import Name
+from agent_provider.importing import from_dbt, from_files, manifests
+from agent_provider.importing.found import Finding, Remark, Skipped, skipped_for
+from agent_provider.importing.gathered import Gathered
+from agent_provider.loading import documents
+from agent_provider.loading.files import Folder
+from agent_provider.loading.problems import InvalidInput
+from agent_provider.loading.project import AGENT_SUFFIXES
+
+FILE_SUFFIXES = (".sql", *AGENT_SUFFIXES)
+MAX_SCRIPT_BYTES = 20_000_000
+
+
+def read_files(paths: Sequence[str], home: Name, stack: str) -> Iterator[Finding]:
+    """Scripts are followed in the order given, after the other files, whose agents they may change."""
+    gathered = Gathered()
+    waiting, seen, silent = sorted(paths, key=_is_script), set(), []
+    while waiting:
+        path = waiting.pop(0)
+        if (real := Path(path).resolve()) in seen:
+            continue
+        seen.add(real)
+        before = gathered.activity
+        try:
+            if real.name in manifests.MANIFEST_NAMES:
+                listed = [each.as_posix() for each in manifests.artifacts(Path(path))]
+                waiting[:0] = listed
+                silent += [] if listed else [path]
+                continue
+            _read(path, home, stack, gathered)
+        except InvalidInput as error:
+            gathered.reports += skipped_for(error)
+        silent += [path] if gathered.activity == before else []
+    yield from gathered.findings()
+    if gathered.agents:
+        yield from (Remark(path, "nothing in this file defines or changes an agent") for path in silent)
+    elif paths and not any(isinstance(each, Skipped) for each in gathered.reports):
+        yield Skipped(", ".join(paths), "there is no agent's spec to write. Name a file that holds one")
+
+
+def _is_script(path: str) -> bool:
+    return path.lower().endswith(".sql")
+
+
+def _read(path: str, home: Name, stack: str, gathered: Gathered) -> None:
+    limit = MAX_SCRIPT_BYTES if _is_script(path) else documents.MAX_FILE_BYTES
+    text = documents.decode(path, Folder(Path()).read(path, limit), limit)
+    if not _is_script(path):
+        from_files.read_spec_file(path, text, home, stack, gathered)
+    elif from_dbt.is_model(text):
+        from_dbt.read_model(path, text, home, gathered)
+    else:
+        from agent_provider.importing.from_sql import read_script  # sqlglot is slow to import.
+
+        read_script(path, text, home, gathered)
