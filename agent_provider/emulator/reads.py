@@ -32,11 +32,14 @@ def describe(context: Context, statement: Statement) -> Rows:
     statement.end()
     shows_default = context.script.readings.describes == "default" and agent.commits > 1
     labels = ["DEFAULT", "FIRST", "LAST", *(version.alias for version in agent.versions if version.alias)]
+    aliases: dict[str, str | None] = {label: found.name for label in labels if (found := agent.version(label))}
+    if agent.live_alias and context.script.readings.live_alias != "hidden":
+        aliases[agent.live_alias] = "LIVE" if context.script.readings.live_alias == "named" else None
     details = {
         "agent_spec": _if_readable(context, agent, agent.default_spec() if shows_default else agent.live or ""),
         "default_version_name": agent.default,
         "versions": json.dumps([version.name for version in agent.versions]),
-        "aliases": json.dumps({label: found.name for label in labels if (found := agent.version(label))}),
+        "aliases": json.dumps(aliases),
     }
     return [_summary(agent) | details]
 

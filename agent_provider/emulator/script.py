@@ -16,6 +16,8 @@ _MODELS = {
     "gemini": ["3.5-flash", "3.8-flash", "4-argon"],
     "openai-gpt": ["5", "5-mini", "5.1", "5.2", "5.4"],
 }
+# So that a client can ask for something that is missing, whatever the script says.
+_ABSENT = "_DOES_NOT_EXIST"
 
 
 class SetupError(Exception):
@@ -37,6 +39,7 @@ class Readings(Strict):
     names_analyst_tool: bool = True
     version_file: Literal["agent_spec.yaml", "agent.yaml"] = "agent_spec.yaml"
     version_format: Literal["yaml", "json"] = "yaml"
+    live_alias: Literal["empty", "named", "hidden"] = "empty"
     quoted_paths: bool = True
     drops_base_versions: bool = True
     tags_survive_replace: bool = False
@@ -97,6 +100,8 @@ class Script(Answers):
 
     def can_see(self, roles: set[str], *parts: str) -> bool:
         """A schema that `objects` mentions holds only those. Anything else exists unless it is `missing`."""
+        if any(part.endswith(_ABSENT) for part in parts):
+            return False
         names = {".".join(parts[:length]) for length in range(1, len(parts) + 1)}
         if names & set(self.missing) or all(names & set(self.denied.get(role, ())) for role in roles):
             return False

@@ -47,6 +47,7 @@ class StoredAgent:
     grants: list[list[str]] = field(default_factory=list)
     listed: bool = False
     created_on: str = field(default_factory=_now)
+    live_alias: str | None = None
     tags: list[list[str]] = field(default_factory=list)
 
     def version(self, label: str) -> StoredVersion | None:

@@ -97,6 +97,9 @@ def alter(context: Context, statement: Statement) -> Rows:
             _drop_version(context, statement.identifier(), agent)
         case "SET":
             _set(statement, agent)
+        case "MODIFY LIVE VERSION SET" if statement.accept("ALIAS ="):
+            _live(agent)
+            agent.live_alias = _free_alias(context, statement, agent, None)
         case "MODIFY LIVE VERSION SET":
             statement.expect("SPECIFICATION =")
             _live(agent)
@@ -106,8 +109,8 @@ def alter(context: Context, statement: Statement) -> Rows:
         case "COMMIT":
             agent.commits += 1
             comment = statement.text() if statement.accept("COMMENT =") else None
-            agent.versions.append(StoredVersion(agent.commits, _live(agent), comment))
-            agent.live = None
+            agent.versions.append(StoredVersion(agent.commits, _live(agent), comment, agent.live_alias))
+            agent.live = agent.live_alias = None
         case _:
             if agent.live is not None:
                 raise Refusal(99106, "42710", "There is already a live version. Please commit it first.")
@@ -165,15 +168,23 @@ def _modify_version(context: Context, statement: Statement, agent: StoredAgent) 
         case "UNSET ALIAS":
             version.alias = None
         case _:
-            alias = statement.identifier()
-            if re.fullmatch(r"LIVE|FIRST|LAST|DEFAULT|VERSION\$.*", alias.upper()):
-                raise invalid(f"Alias '{alias}' is reserved")
-            holder = agent.version(alias)
-            if holder and holder is not version:
-                if context.script.readings.taken_alias == "fails":
-                    raise invalid(f"Alias '{alias}' is already in use")
-                holder.alias = None
-            version.alias = alias
+            version.alias = _free_alias(context, statement, agent, version)
+
+
+def _free_alias(context: Context, statement: Statement, agent: StoredAgent, taker: StoredVersion | None) -> str:
+    """The alias that comes next, taken from whichever other version holds it. None stands for LIVE."""
+    alias = statement.identifier()
+    if re.fullmatch(r"LIVE|FIRST|LAST|DEFAULT|VERSION\$.*", alias.upper()):
+        raise invalid(f"Alias '{alias}' is reserved")
+    holder = agent.version(alias)
+    if (holder or agent.live_alias == alias) and holder is not taker:
+        if context.script.readings.taken_alias == "fails":
+            raise invalid(f"Alias '{alias}' is already in use")
+        if holder:
+            holder.alias = None
+        else:
+            agent.live_alias = None
+    return alias
 
 
 def change_grant(context: Context, statement: Statement, *, granting: bool) -> Rows:

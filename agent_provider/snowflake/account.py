@@ -1,8 +1,9 @@
 """One run's access to Snowflake: a session for each role, and what the run has already looked up."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from agent_provider.definition.credentials import CONNECTION_KEY
@@ -61,7 +62,7 @@ class Account:
     def _log_in(self, role: str | None) -> Login:
         if self._closed:
             raise AgentError("this run has ended, and has logged out of Snowflake")
-        parameters = self._connection.parameters | self._memo.get("emulator", self._start_emulator)
+        parameters = self._parameters()
         if role is not None:
             parameters |= {"role": sql.identifier(role)}
         # A few refused logins lock a user out, so none is repeated, and none overlaps until one has worked.
@@ -80,6 +81,14 @@ class Account:
         if role is not None:
             _drop_secondary_roles(login)
         return login
+
+    def beside(self, changes: Mapping[str, Any]) -> "Account":
+        """Other sessions on the same account, with some parameters changed. Close it before this one."""
+        parameters = self._parameters() | dict(changes)
+        return Account(replace(self._connection, parameters=parameters, emulator_file=None), self.say)
+
+    def _parameters(self) -> dict[str, Any]:
+        return self._connection.parameters | self._memo.get("emulator", self._start_emulator)
 
     def _start_emulator(self) -> dict[str, Any]:
         file, script = self._connection.emulator_file, self._connection.emulator_script

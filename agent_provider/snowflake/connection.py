@@ -41,6 +41,10 @@ class Connection:
     # Where a user would correct a parameter, if that is not the stack's file.
     named_in: str = ""
 
+    @property
+    def is_emulator(self) -> bool:
+        return self.emulator_file is not None or self.parameters.get("account") == "emulator"
+
     def without_secrets(self, text: str) -> str:
         for name, value in self.parameters.items():
             if is_credential(name):

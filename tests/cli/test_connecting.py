@@ -47,7 +47,7 @@ def test_commands_see_escs_variables_and_show_its_diagnostics(workspace, emulato
         {
             "env open --format=json -- acme/default/base": json.dumps(base),
             "env open --format=json -- acme/data/login": '{"environmentVariables": {"SNOWFLAKE_PASSWORD": "from-esc"}}',
-            "config get pulumi-python:snowflake --json --stack=acme/dev": '{"objectValue": {"role": "SYSADMIN"}}\nunknown key',
+            "config get pulumi-python:snowflake --json --stack=acme/dev": '{"objectValue": {}}\nunknown key',
         }
     )
     said = workspace.cli("smoke", "--stack", "acme/dev").stderr

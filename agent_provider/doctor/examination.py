@@ -1,0 +1,90 @@
+"""Every check, in order. One that fails stops only those that cannot work without it."""
+
+from dataclasses import dataclass, field
+
+from agent_provider.definition.names import spell
+from agent_provider.doctor import features, setup, statements, unproven
+from agent_provider.doctor.checks import DoctorCheck
+from agent_provider.doctor.findings import Finding, Health, skipped
+from agent_provider.doctor.needs import Needs
+from agent_provider.doctor.scratch import Scratch, at_once
+
+SET_UP, UNPROVEN, STATEMENTS = "Set-up", "Assumptions for which we had no evidence", "Statements and features"
+
+_CLEAN_UP = DoctorCheck("clean_up", "Every scratch agent is dropped", lambda _: None)
+
+
+@dataclass
+class Examination:
+    scratch: Scratch
+    tools: list[DoctorCheck]
+    sections: dict[str, list[tuple[DoctorCheck, Finding]]] = field(default_factory=dict)
+    _no_login: str = ""
+    _no_agents: str = ""
+    _no_runs: str = ""
+
+    @property
+    def findings(self) -> list[tuple[DoctorCheck, Finding]]:
+        return [pair for section in self.sections.values() for pair in section]
+
+    def announcement(self) -> str:
+        needs = self.scratch.needs
+        checks = [*setup.schema_checks(needs).values(), *setup.role_checks(needs), *setup.model_checks(needs)]
+        checks += [*unproven.CHECKS, *_others(needs)]
+        agents = sum(check.agents for check in checks)
+        temporaries = sum(check.temporaries for check in checks)
+        runs = sum(check.runs for check in checks)
+        schemas = ", ".join(spell(*schema) for schema in needs.schemas)
+        lines = [
+            f"The doctor will create up to {agents} scratch agents and {temporaries} temporary ones, named "
+            f"{self.scratch.prefix}_*, in {schemas}, and drop them again.",
+            f"It costs up to {runs} short agent runs, and touches no agent of yours.",
+        ]
+        if needs.listing:
+            lines.append("One scratch agent is listed in CoWork for a moment.")
+        if needs.semantic_view:
+            lines.append(f"One asks {spell(*needs.semantic_view)} for a count of rows, which is not shown.")
+        return "\n".join(lines)
+
+    def run(self) -> None:
+        needs = self.scratch.needs
+        self._perform(SET_UP, self.tools)
+        if not _works(*self._perform(SET_UP, [setup.login])):
+            self._no_login = "needs a login"
+        self._perform(SET_UP, setup.SESSION_CHECKS)
+        schemas = setup.schema_checks(needs)
+        found = zip(schemas, self._perform(SET_UP, list(schemas.values())), strict=True)
+        usable = [schema for schema, finding in found if _works(finding)]
+        if usable:
+            self.scratch.schema = usable[0]
+        else:
+            self._no_agents = "needs a schema in which the role can create agents"
+        on_auto, *_ = self._perform(SET_UP, [*setup.model_checks(needs), *setup.role_checks(needs)])
+        if not _works(on_auto):
+            self._no_runs = "needs an agent that runs"
+        self._perform(UNPROVEN, unproven.CHECKS)
+        self._perform(STATEMENTS, _others(needs))
+
+    def clean_up(self) -> Finding:
+        left = self.scratch.clean_up()
+        drops = [f"DROP AGENT IF EXISTS {name};" for name in left]
+        finding = Finding(Health.FAILED, f"{len(left)} could not be dropped", drops) if left else Finding()
+        self.sections.setdefault(STATEMENTS, []).append((_CLEAN_UP, finding))
+        return finding
+
+    def _perform(self, section: str, checks: list[DoctorCheck]) -> list[Finding]:
+        def perform(check: DoctorCheck) -> Finding:
+            obstacle = self._no_login or (check.agents and self._no_agents) or (check.runs and self._no_runs)
+            return skipped(obstacle) if obstacle else check.perform(self.scratch)
+
+        findings = at_once(perform, checks)
+        self.sections.setdefault(section, []).extend(zip(checks, findings, strict=True))
+        return findings
+
+
+def _others(needs: Needs) -> list[DoctorCheck]:
+    return [*statements.CHECKS, *features.checks_for(needs)]
+
+
+def _works(finding: Finding) -> bool:
+    return finding.health in (Health.OK, Health.WARNING)
