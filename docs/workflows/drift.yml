@@ -1,5 +1,6 @@
-# Fails when Snowflake differs from what was released. It saves no state, so the next deploy still stops at the edit.
-name: Agents, drift
+# Fails when an agent differs from its file, or no longer passes its smoke cases: data and models change when files
+# do not. It changes nothing.
+name: Agents, nightly
 on:
   schedule:
     - cron: "17 3 * * *"
@@ -7,6 +8,7 @@ on:
 
 permissions:
   contents: read
+  id-token: write
 
 jobs:
   drift:
@@ -20,5 +22,5 @@ jobs:
     with:
       stack: ${{ matrix.stack }}
       environment: ${{ matrix.environment }}
-      arguments: refresh --preview-only --expect-no-changes
+      task: watch
     secrets: inherit

@@ -46,8 +46,20 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: review
-      - run: gh pr comment "$NUMBER" --body-file review.md --edit-last --create-if-none
+      # Other workflows comment as the same bot, so ours is known by its first line.
+      - name: Comment
+        shell: bash
+        run: |
+          { echo "$MARKER"; cat review.md; } > comment.md
+          ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER))) | .id'
+          id=$(gh api "repos/$GH_REPO/issues/$NUMBER/comments" --paginate --jq "$ours" | tail -n 1)
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "repos/$GH_REPO/issues/comments/$id" --field body=@comment.md
+          else
+            gh api --silent "repos/$GH_REPO/issues/$NUMBER/comments" --field body=@comment.md
+          fi
         env:
+          MARKER: <!-- cortex-agents review -->
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
           NUMBER: ${{ github.event.pull_request.number }}

@@ -1,20 +1,25 @@
-# Runs one Pulumi command on one stack, with the secrets of a GitHub environment.
+# Does one task on one stack, with the secrets of a GitHub environment. The other workflows call it.
 name: Agents, one stack
 on:
   workflow_call:
     inputs:
       stack: {type: string, required: true}
       environment: {type: string, required: true}
-      arguments: {type: string, required: true}
-
-permissions:
-  contents: read
+      task: {type: string, required: true, description: "deploy, watch or rollback"}
+      agent: {type: string, default: ""}
+      version: {type: string, default: ""}
 
 jobs:
-  pulumi:
+  task:
     runs-on: ubuntu-latest
     environment: ${{ inputs.environment }}
-    concurrency: agents-${{ inputs.environment }}
+    # A deploy that waits for approval holds its group, so a rollback has another.
+    concurrency: agents-${{ inputs.stack }}-${{ inputs.task }}
+    permissions:
+      contents: read
+      id-token: write # For the AWS role.
+    env:
+      STACK: ${{ vars.PULUMI_ORG && format('{0}/{1}', vars.PULUMI_ORG, inputs.stack) || inputs.stack }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -23,11 +28,46 @@ jobs:
         with:
           python-version: "3.12"
       - uses: pulumi/actions@v6 # With no command, this only installs the CLI.
-      - run: python -m venv .venv && .venv/bin/pip install -r requirements.txt
-      - run: pulumi ${{ inputs.arguments }} --stack "$STACK" --parallel 64 --diff --non-interactive
+        with:
+          pulumi-version: 3.272.0
+      - name: Install
+        run: |
+          python -m venv .venv
+          .venv/bin/pip install -r requirements.txt
+          echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+      - if: vars.AWS_ROLE_ARN != ''
+        uses: aws-actions/configure-aws-credentials@v4
+        with:
+          role-to-assume: ${{ vars.AWS_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
+      - name: Run
         env:
-          STACK: ${{ inputs.stack }}
+          TASK: ${{ inputs.task }}
+          AGENT: ${{ inputs.agent }}
+          VERSION: ${{ inputs.version }}
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
+          PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
+          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
           SNOWFLAKE_ACCOUNT: ${{ vars.SNOWFLAKE_ACCOUNT }}
           SNOWFLAKE_USER: ${{ vars.SNOWFLAKE_USER }}
           SNOWFLAKE_PRIVATE_KEY: ${{ secrets.SNOWFLAKE_PRIVATE_KEY }}
+        run: |
+          case "$TASK" in
+            deploy)
+              pulumi up --stack "$STACK" --yes --parallel 64 --diff --show-full-output --non-interactive
+              cortex-agents status --stack "$STACK" --check
+              ;;
+            watch)
+              result=0
+              cortex-agents status --stack "$STACK" --check || result=1
+              cortex-agents smoke --stack "$STACK" || result=1
+              exit "$result"
+              ;;
+            rollback)
+              cortex-agents rollback --stack "$STACK" ${VERSION:+--to "$VERSION"} --yes -- "$AGENT"
+              ;;
+            *)
+              echo "error: the task must be deploy, watch or rollback" >&2
+              exit 2
+              ;;
+          esac
