@@ -19,7 +19,8 @@ class Examination:
     scratch: Scratch
     tools: list[DoctorCheck]
     sections: dict[str, list[tuple[DoctorCheck, Finding]]] = field(default_factory=dict)
-    _no_login: str = ""
+    # Why checks are skipped: all of them, those that create agents, and those that run one.
+    _no_access: str = ""
     _no_agents: str = ""
     _no_runs: str = ""
 
@@ -50,13 +51,15 @@ class Examination:
         needs = self.scratch.needs
         self._perform(SET_UP, self.tools)
         if not _works(*self._perform(SET_UP, [setup.login])):
-            self._no_login = "needs a login"
+            self._no_access = "needs a login"
         self._perform(SET_UP, setup.SESSION_CHECKS)
         schemas = setup.schema_checks(needs)
-        found = zip(schemas, self._perform(SET_UP, list(schemas.values())), strict=True)
-        usable = [schema for schema, finding in found if _works(finding)]
+        found = dict(zip(schemas, self._perform(SET_UP, list(schemas.values())), strict=True))
+        usable = [schema for schema, finding in found.items() if _works(finding)]
         if usable:
             self.scratch.schema = usable[0]
+        elif found[self.scratch.schema].summary == setup.NO_SCHEMA:
+            self._no_access = "needs a schema that the role can see"
         else:
             self._no_agents = "needs a schema in which the role can create agents"
         on_auto, *_ = self._perform(SET_UP, [*setup.model_checks(needs), *setup.role_checks(needs)])
@@ -74,7 +77,7 @@ class Examination:
 
     def _perform(self, section: str, checks: list[DoctorCheck]) -> list[Finding]:
         def perform(check: DoctorCheck) -> Finding:
-            obstacle = self._no_login or (check.agents and self._no_agents) or (check.runs and self._no_runs)
+            obstacle = self._no_access or (check.agents and self._no_agents) or (check.runs and self._no_runs)
             return skipped(obstacle) if obstacle else check.perform(self.scratch)
 
         findings = at_once(perform, checks)

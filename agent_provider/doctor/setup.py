@@ -13,6 +13,8 @@ from agent_provider.doctor.scratch import PREFIX, RunFailed, Scratch, StatementR
 from agent_provider.snowflake.session import FORBIDDEN, NOT_FOUND, LoginFailed, Session
 from agent_provider.snowflake.sql import identifier, literal
 
+NO_SCHEMA = "the schema does not exist, or the role cannot see it"
+
 _CROSS_REGION = "ALTER ACCOUNT SET CORTEX_ENABLED_CROSS_REGION = 'ANY_REGION';  -- Or a narrower value, such as AWS_EU."
 # Any other model may be a customer's own, and its name stays out of the report.
 _PUBLIC_MODEL = re.compile(r"auto|(claude|gemini|openai)-[a-z0-9.-]+")
@@ -110,7 +112,7 @@ def _can_create(schema: Schema, scratch: Scratch) -> Finding | None:
     except StatementRefused as refused:
         if refused.code in NOT_FOUND:
             fixes = (f"CREATE SCHEMA IF NOT EXISTS {spell(*schema)};", *reach(scratch, schema), create)
-            raise Unmet("the schema does not exist, or the role cannot see it", *fixes) from None
+            raise Unmet(NO_SCHEMA, *fixes) from None
         if refused.code == FORBIDDEN:
             raise Unmet("the role lacks CREATE AGENT", create) from None
         raise

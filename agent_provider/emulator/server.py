@@ -67,6 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
         token = self.headers.get("Authorization", "").partition("Token=")[2].strip('"')
         if url.path == "/session/v1/login-request":
             return service.login(json.loads(body)["data"], query)
+        if url.path == "/session/authenticator-request":
+            # There is no identity provider. The URL only tells a stand-in for the browser where the connector listens.
+            port = int(json.loads(body)["data"]["BROWSER_MODE_REDIRECT_PORT"])
+            return {"success": True, "data": {"ssoUrl": f"https://{_LOOPBACK}/sso/{port}", "proofKey": "key"}}
         if url.path == "/queries/v1/query-request":
             return service.query(token, query["requestId"], json.loads(body))
         if url.path == "/session" and query.get("delete") == "true":

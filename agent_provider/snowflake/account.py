@@ -12,7 +12,14 @@ from agent_provider.snowflake import deadline, sql
 from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo
 from agent_provider.snowflake.connection import Connection
 from agent_provider.snowflake.lookups import Lookups
-from agent_provider.snowflake.session import LOGOUT_TIMEOUT_SECONDS, Login, Refused, Session, wait_out_throttling
+from agent_provider.snowflake.session import (
+    LOGGED_OUT,
+    LOGOUT_TIMEOUT_SECONDS,
+    Login,
+    Refused,
+    Session,
+    wait_out_throttling,
+)
 
 _WHO_AM_I = "SELECT CURRENT_ACCOUNT(), CURRENT_REGION(), CURRENT_ROLE(), CURRENT_USER()"
 _RESTRICTED_SESSION = 3107
@@ -61,7 +68,7 @@ class Account:
 
     def _log_in(self, role: str | None) -> Login:
         if self._closed:
-            raise AgentError("this run has ended, and has logged out of Snowflake")
+            raise AgentError(LOGGED_OUT)
         parameters = self._parameters()
         if role is not None:
             parameters |= {"role": sql.identifier(role)}
@@ -78,6 +85,8 @@ class Account:
                 self._refusals[role if self._logins else None] = error
                 raise
             self._logins.append(login)
+        if self._closed:  # Meanwhile.
+            login.close()
         if role is not None:
             _drop_secondary_roles(login)
         return login

@@ -19,7 +19,10 @@ def start(action: Callable[[], T]) -> Future[T]:
         except Exception as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    try:
+        threading.Thread(target=run, daemon=True).start()
+    except RuntimeError:  # Python 3.12 starts no thread while it exits, and a logout may come that late.
+        run()
     return future
 
 

@@ -25,6 +25,7 @@ THROTTLING_SECONDS = 120
 RETRY_DELAYS_SECONDS = (0.5, 2.0, 6.0, 15.0)  # Every pause comes from these.
 NOT_FOUND = (2003, 2043)
 FORBIDDEN = 3001
+LOGGED_OUT = "this run has ended, and has logged out of Snowflake"
 
 _SESSION_GONE = (390111, 390112, 390114)
 _OUT_OF_TIME = 630
@@ -135,7 +136,7 @@ class Login:
     def execute(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
         """Send a statement once."""
         if self._closed:
-            raise AgentError("this run has ended, and has logged out of Snowflake")
+            raise AgentError(LOGGED_OUT)
         with logged(sql, self.role) as entry:
             sending = deadline.start(lambda: self._send(sql, timeout, entry))
             if not deadline.ends_within(timeout, sending):

@@ -136,13 +136,11 @@ def test_it_finds_a_fault_with_its_fix(workspace, emulator, script, trouble, fix
     for key, value in script.items():
         setattr(emulator.script, key, value)
     result, troubles = doctor(workspace, code=1)
-    assert trouble.items() <= troubles.items()
+    assert {key: text for key, text in troubles.items() if text.startswith("failed")} == trouble
     assert fix in result.stderr
     assert only_the_users_agent_is_left(emulator)
     if "read_only" in script:
         assert result.stderr.endswith(example("docs/doctor.md", "fix"))
-    if script.keys() & {"models", "faults", "denied", "read_only", "credentials"}:
-        assert troubles == trouble
 
 
 def test_what_only_limits_a_release_is_a_warning(workspace, emulator):

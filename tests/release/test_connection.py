@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -55,6 +56,28 @@ def test_workload_identity(emulator, monkeypatch):
     emulator.script.credentials = [OIDC_TOKEN]
     method = {"authenticator": "workload_identity", "workload_identity_provider": "OIDC", "token": OIDC_TOKEN}
     assert log_in(emulator, **method) == "WORKLOAD_IDENTITY"
+
+
+def test_a_browser(emulator, tmp_path, monkeypatch):
+    browser = tmp_path / "browser"
+    browser.write_text(
+        f"#!{sys.executable} -S\n"
+        "import os, socket, sys\n"
+        "os.fork() and sys.exit()\n"
+        "connector = socket.create_connection(('127.0.0.1', int(sys.argv[1].rpartition('/')[2])))\n"
+        "connector.sendall(b'GET /?token=browser HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n')\n"
+        "connector.makefile('rb').read()\n"
+    )
+    browser.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(browser))
+    emulator.script.credentials = ["browser"]
+    method = {"authenticator": "externalbrowser", "client_store_temporary_credential": False, "login_timeout": 20}
+    assert log_in(emulator, **method) == "EXTERNALBROWSER"
+
+
+def test_the_emulator_alone(tmp_path):
+    with Account(resolve({"emulator": str(tmp_path / "emulator.db"), "role": "mine"}, {}), print) as account:
+        assert account.identity.role == "MINE"
 
 
 def test_a_named_connection_takes_nothing_from_the_shell(emulator, tmp_path):

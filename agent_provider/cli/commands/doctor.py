@@ -48,9 +48,9 @@ def command(stack: str, json_file: Path | None) -> None:
     emulated = connection.is_emulator
     if not options.is_stdout(json_file):
         click.echo(report.as_text(examination, emulated=emulated))
-    options.write_json(json_file, report.as_json(examination, emulated=emulated))
     if advice := report.advice(examination):
         say(advice)
+    options.write_json(json_file, report.as_json(examination, emulated=emulated))
     sys.exit(int(any(finding.health == Health.FAILED for _, finding in examination.findings)))
 
 
