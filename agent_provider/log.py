@@ -11,7 +11,7 @@ VARIABLE = "CORTEX_AGENTS_LOG"
 _LEVELS = ("debug", "info", "warning", "error")
 
 
-class _Handler(logging.Handler):
+class _LineHandler(logging.Handler):
     def __init__(self, write: Callable[[str], None]) -> None:
         super().__init__()
         self._write = write
@@ -34,10 +34,10 @@ def start(write: Callable[[str], None] = _to_stderr, *, verbose: bool = False) -
     if level and level not in _LEVELS:
         raise AgentError(f"{VARIABLE} is {level!r}, which is not a level of the log. Set it to debug, or unset it")
     logger = logging.getLogger(__package__)
-    earlier = [handler for handler in logger.handlers if isinstance(handler, _Handler)]
+    earlier = [handler for handler in logger.handlers if isinstance(handler, _LineHandler)]
     for handler in earlier:
         logger.removeHandler(handler)
     if level:
-        logger.addHandler(_Handler(write))
+        logger.addHandler(_LineHandler(write))
     if level or earlier:
         logger.setLevel(level.upper() or logging.NOTSET)
