@@ -3,10 +3,11 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from agent_provider.definition.cases import DEFAULT_ATTEMPTS, DEFAULT_TIMEOUT_SECONDS
-from agent_provider.loading.model_types import ONE_OR_MORE, Identifier, Open, Roles, Strict, Text, Texts
+from agent_provider.definition.cases import DEFAULT_ATTEMPTS, DEFAULT_PASS_RATE, DEFAULT_TIMEOUT_SECONDS
+from agent_provider.loading.model_types import ONE_OR_MORE, Identifier, Open, Roles, Strict, Text, Texts, listed
+from agent_provider.loading.reference_query import one_query
 from agent_provider.loading.spec_model import Spec
 
 
@@ -30,8 +31,23 @@ def _question(text: str) -> str:
     return text
 
 
+def _share(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise ValueError(f"{value:g} is not a share from 0 to 1. Write 0.8 for 80%, and 0.01 for 1%")
+    return value
+
+
+def _tolerance(value: float) -> float:
+    if value == 1:
+        raise ValueError("a `tolerance` of 1 accepts a number that is 100% off. Write 0.01 for 1%")
+    return value
+
+
+_Share = Annotated[float, AfterValidator(_share)]
+
+
 class Expect(Strict):
-    """Text is compared without regard to letter case."""
+    """What the user is shown: the text, the tables and the charts' data. Letter case does not count."""
 
     contains: Texts = []
     not_contains: Texts = []
@@ -41,6 +57,33 @@ class Expect(Strict):
     """Tools that must have worked."""
     not_tools: Texts = []
     sql_contains: Texts = []
+    result: Annotated[Text, AfterValidator(one_query)] | None = None
+    """One SELECT. Every value that it returns must be in the answer."""
+    tolerance: Annotated[_Share, AfterValidator(_tolerance)] | None = None
+    """The share by which a number may differ from the one that `result` returns. 0.005 by default."""
+    rubric: Text | None = None
+    """What a judging model must find true of the answer."""
+    max_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
+    max_tokens: int | None = Field(None, gt=0)
+    may_fail: Texts = []
+    """Tools and MCP servers that may fail, or be out of this role's reach."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, data: object) -> object:
+        """Here a key with no value is not as good as absent: its author believes that it checks something."""
+        return data
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _checks_something(cls, value: object, info: ValidationInfo) -> object:
+        items = listed(value)
+        if None in items:
+            advice = "Give it one or remove it. Text that starts with # needs quotes"
+            raise ValueError(f"`{info.field_name}` lacks a value, so it checks nothing. {advice}")
+        if not items or any(isinstance(item, str) and not item.strip() for item in items):
+            raise ValueError(f"`{info.field_name}` is empty, so it checks nothing. Fill it in, or remove it")
+        return value
 
 
 class ToolChoice(Strict):
@@ -58,7 +101,7 @@ _Choice = Annotated[ToolChoice, BeforeValidator(_tool_choice, json_schema_input_
 _Question = Annotated[Text, AfterValidator(_question)]
 
 
-class Turn(Strict):
+class CaseTurn(Strict):
     ask: _Question
     expect: Expect | None = None
     tool_choice: _Choice | None = None
@@ -71,7 +114,7 @@ def _turn(value: object) -> object:
 class SmokeCase(Strict):
     name: Text | None = None
     ask: _Question | None = None
-    turns: list[Annotated[Turn, BeforeValidator(_turn, json_schema_input_type=Turn | str)]] = []
+    turns: list[Annotated[CaseTurn, BeforeValidator(_turn, json_schema_input_type=CaseTurn | str)]] = []
     """Questions that share a thread, in place of `ask`."""
     expect: Expect | None = None
     """What the last answer must be like."""
@@ -88,6 +131,26 @@ class SmokeCase(Strict):
         if bool(self.ask) == bool(self.turns):
             raise ValueError("a case needs either `ask` or `turns`. Give exactly one")
         return self
+
+    @model_validator(mode="after")
+    def _tolerance_has_a_result(self) -> Self:
+        *earlier, last = [turn.expect for turn in self.turns] or [None]
+        for together in (*([expect] for expect in earlier), [last, self.expect]):
+            given = {key for expect in together if expect for key in expect.model_fields_set}
+            if "tolerance" in given and "result" not in given:
+                raise ValueError("`tolerance` checks nothing without `result`. Add the query, or remove it")
+        return self
+
+
+class Evals(Strict):
+    """A golden set: cases that are judged as a whole in the gate."""
+
+    file: Text | None = None
+    """A CSV file under stacks/evals/, with one case a row."""
+    pass_rate: _Share = DEFAULT_PASS_RATE
+    """The share of answers that must pass."""
+    cases: list[SmokeCase] = []
+    """Written like smoke cases, and added to the file's."""
 
 
 class Smoke(Strict):
@@ -116,7 +179,7 @@ class AgentFile(Strict):
     database: Identifier | None = None
     schema_: Identifier | None = Field(None, alias="schema")
     enabled: bool = True
-    """False leaves the agent out of every stack whose override does not enable it."""
+    """False leaves the agent out of every stack whose override does not enable it. If it is deployed, it is dropped."""
     protect: bool | None = None
     """Refuse to drop this agent. The stack's setting by default."""
     comment: Text = ""
@@ -132,8 +195,16 @@ class AgentFile(Strict):
     alias: Annotated[Identifier, AfterValidator(_alias)] | None = None
     """A version alias that follows each release."""
     smoke: list[SmokeCase] = []
+    """Cases that must each pass."""
+    evals: Evals | None = None
     editor_schema: str = Field("", alias="$schema")
     """Where an editor finds this schema, in a JSON file."""
+
+
+class Hold(Strict):
+    """The one key that a stack's override has and an agent's file has not."""
+
+    hold: bool = False
 
 
 def json_schema() -> dict[str, Any]:
@@ -141,7 +212,7 @@ def json_schema() -> dict[str, Any]:
     for model in (schema, *schema["$defs"].values()):
         for field in model["properties"].values():
             field.pop("title", None)
-            if field.get("anyOf", [field])[0].get("type") in ("boolean", "integer"):
+            if field.get("anyOf", [field])[0].get("type") in ("boolean", "integer", "number"):
                 # A stack's var may stand for any scalar.
                 typed = {key: field.pop(key) for key in ("type", "anyOf", "minimum", "maximum") if key in field}
                 field["anyOf"] = [typed, {"type": "string", "pattern": r"^\$\{var\.[^}]+\}$"}]

@@ -25,7 +25,7 @@ class Open(BaseModel):
     model_config = ConfigDict(extra="allow", use_attribute_docstrings=True, defer_build=True)
 
 
-def listed(value: object) -> object:
+def listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 

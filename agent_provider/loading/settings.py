@@ -49,6 +49,8 @@ class Settings(_Setting):
     adopt: list[Annotated[AdoptEntry, BeforeValidator(_adopt_entry)]] = []
     smoke: bool = True
     gate: bool = True
+    evals: bool = True
+    judge_model: Text = ""
     smoke_role: Identifier | None = None
     reveal_answers: bool = False
     references: Literal["warn", "error", "skip"] = "warn"
@@ -60,4 +62,13 @@ class Settings(_Setting):
 
     def options_for(self, agent: Name) -> Options:
         adoption = next(filter(None, map(self._adoptions.get, agent.spellings)), None)
-        return Options(self.update_strategy, self.gate, self.references, self.reveal_answers, adoption, self.smoke)
+        return Options(
+            strategy=self.update_strategy,
+            gate=self.gate,
+            references=self.references,
+            reveal_answers=self.reveal_answers,
+            adoption=adoption,
+            smoke=self.smoke,
+            evals=self.evals,
+            judge_model=self.judge_model,
+        )

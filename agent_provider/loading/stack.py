@@ -1,19 +1,22 @@
 """A project's agents as one stack sees them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 
 from agent_provider.definition.names import Name, parse_parts, spell
 from agent_provider.definition.references import called_agents
 from agent_provider.errors import AgentError
+from agent_provider.loading.agent_model import Hold
 from agent_provider.loading.agents import UNNAMED, LoadedAgent, define, name_of, with_parsed_spec
 from agent_provider.loading.files import Files
+from agent_provider.loading.golden_sets import GoldenFiles
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.overrides import apply_override
 from agent_provider.loading.problems import Place, Problems, suggest
 from agent_provider.loading.stack_config import StackConfig
 from agent_provider.loading.substitution import Substituter
+from agent_provider.loading.validation import validate
 
 AGENTS_FOLDER = "stacks/agents"
 
@@ -72,7 +75,7 @@ def fill_stack(
         advice = "Add one, or run `pulumi destroy` if you mean to drop every agent"
         problems.error(Place(AGENTS_FOLDER, 0), f"there is no .yaml, .yml or .json agent file here. {advice}")
 
-    loader = _StackLoader(stack, prompts)
+    loader = _StackLoader(stack, prompts, files)
     for path, node in agent_files.items():
         if node:
             with problems.catching():
@@ -83,8 +86,9 @@ def fill_stack(
 
 
 class _StackLoader:
-    def __init__(self, stack: Stack, prompts: dict[str, Node]) -> None:
+    def __init__(self, stack: Stack, prompts: dict[str, Node], files: Files) -> None:
         self._stack = stack
+        self._golden_files = GoldenFiles(files, stack.config.variables, prompts)
         self._substituter = Substituter(stack.config.variables, prompts, stack.problems)
         self._overrides: dict[tuple[str, ...], Node] = {}
         self._named: set[tuple[str, ...]] = set()
@@ -99,18 +103,27 @@ class _StackLoader:
         stack, settings = self._stack, self._stack.config.settings
         spellings = name_of(self._filled(file, "name", "database", "schema"), stem, settings).spellings
         self._named.update(spellings)
+        hold = file.holding(None)
         for parts in reversed(spellings):
             if (patch := self._overrides.get(parts)) and patch.entries:
+                # `hold` is no key of an agent's file, so it is kept apart from what is merged into one.
+                hold = patch.entries.get("hold", hold)
+                patch = patch.holding({key: value for key, value in patch.entries.items() if key != "hold"})
                 file = apply_override(file, with_parsed_spec(patch, stack.problems), stack.problems)
         head = self._filled(file, "name", "database", "schema", "enabled")
         name = name_of(head, stem, settings)
+        held = validate(Hold, self._substituter.apply(hold.holding({"hold": hold})), stack.problems).hold
         if head["enabled"].text.lower() in ("false", "no", "off", "n", "f", "0"):
+            if held:
+                message = "`hold` keeps the deployed agent as it is, and `enabled: false` drops it. Remove one"
+                stack.problems.error(hold.heading, message)
             stack.templates.setdefault(name, file)
             return
         if name in stack.agents and name.name != UNNAMED:
             other = stack.agents[name].node.place.path
             stack.problems.error(file["name"].heading, f"{other} also defines {spell(name.name)}. Rename or remove one")
-        stack.agents[name] = define(self._substituter.apply(file), stem, settings, stack.problems)
+        agent = define(self._substituter.apply(file), stem, settings, stack.problems, self._golden_files)
+        stack.agents[name] = replace(agent, options=replace(agent.options, hold=held))
         stack.templates[name] = file
 
     def check_settings(self) -> None:

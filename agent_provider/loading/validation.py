@@ -18,6 +18,8 @@ _SHAPES = {
     "string_type": "text. Quote it if it holds ': ' or starts with [ or {",
     "bool_type": "true or false",
     "bool_parsing": "true or false",
+    "float_type": "a number, such as 0.5 or 40",
+    "float_parsing": "a number, such as 0.5 or 40",
 }
 
 
@@ -38,6 +40,16 @@ def validate(model: type[Model], node: Node, problems: Problems, **fallbacks: ob
     return model.model_validate(fallbacks | {key: data[key] for key in node.entries if key not in broken})
 
 
+def validate_or_none(model: type[Model], node: Node, problems: Problems) -> Model | None:
+    """For a value that is of no use unless all of it is right."""
+    try:
+        return model.model_validate(node.plain())
+    except ValidationError as error:
+        for detail in error.errors():
+            _report(model, node, detail, problems)
+    return None
+
+
 def _report(model: type[BaseModel], root: Node, detail: ErrorDetails, problems: Problems) -> None:
     path = [step for step in detail["loc"] if not str(step).startswith("<")]
     node = root.at(path)
@@ -50,6 +62,8 @@ def _report(model: type[BaseModel], root: Node, detail: ErrorDetails, problems: 
         advice = suggest(str(key), known, f"The keys here are {', '.join(known)}")
         if "spec" in known and key in keys_of(Spec):
             advice = "Move it under `spec`"
+        elif "spec" in known and key == "hold":
+            advice = "An agent is held in one stack. Move it to that stack's `cortex-agents:overrides`"
         problems.error(node.heading, f"unknown key {key!r}. {advice}")
     elif detail["type"] == "missing":
         advice = "Put type, name and description under `tool_spec:`" if key == "tool_spec" else "Add it"
