@@ -5,7 +5,7 @@ import re
 import uuid
 from typing import Any
 
-from agent_provider.emulator.answers import Reply
+from agent_provider.emulator.answers import Reply, all_found, as_text
 from agent_provider.emulator.context import Context, Rows
 from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.reads import stage_file
@@ -75,16 +75,13 @@ def _answer(context: Context, target: str, request: Json, new_thread: bool) -> J
         raise _RunError("399504", f"{model} is not an allowed model for Agent requests")
     tools = tools_of(spec)
     warnings = _check_tools(context, spec, tools)
-    metadata: Json = {"run_id": f"emulator-{uuid.uuid4().hex[:12]}"}
+    metadata: Json = {}
     conversation = "\n".join(_join_thread(context, request, new_thread, question, metadata))
 
     rules = (
         rule
         for rule in context.script.replies
-        if all(
-            pattern is None or pattern.search(text)
-            for pattern, text in ((rule.agent, name), (rule.question, conversation), (rule.spec, spec_text))
-        )
+        if all_found((rule.agent, name), (rule.question, conversation), (rule.spec, spec_text))
     )
     reply = next((rule for rule in rules if rule.fires()), None) or _derive(spec, tools, request, question)
     if reply.raw is not None:
@@ -98,11 +95,24 @@ def _answer(context: Context, target: str, request: Json, new_thread: bool) -> J
             content += _call(context, *tools[used], reply)
     if reply.text:
         content.append({"type": "text", "text": f"[emulator] {reply.text}"})
+    content += _data_items(reply)
     tokens = {"input_tokens": {"total": len(spec_text + conversation) // 4}}
     tokens["output_tokens"] = {"total": len(reply.text) // 4}
     metadata["usage"] = {"tokens_consumed": [{"model_name": model, **tokens}]}
     answer = {"role": "assistant", "content": content, "metadata": metadata}
     return answer | {"warnings": list(warnings.values())} if warnings else answer
+
+
+def _data_items(reply: Reply) -> list[Json]:
+    items: list[Json] = []
+    if reply.table:
+        columns = {"rowType": [{"name": name, "type": "text"} for name in reply.table[0]]}
+        rows = [list(as_text(row).values()) for row in reply.table]
+        items.append({"type": "table", "table": {"result_set": {"data": rows, "resultSetMetaData": columns}}})
+    if reply.chart:
+        chart = {"mark": "bar", "data": {"values": [as_text(row) for row in reply.chart]}}
+        items.append({"type": "chart", "chart": {"chart_spec": json.dumps(chart)}})
+    return items
 
 
 def _join_thread(context: Context, request: Json, new_thread: bool, question: str, metadata: Json) -> list[str]:
@@ -117,6 +127,7 @@ def _join_thread(context: Context, request: Json, new_thread: bool, question: st
         return [question]
     thread = context.threads.setdefault(thread_id, [])
     thread.append(question)
+    metadata["run_id"] = f"emulator-{uuid.uuid4().hex[:12]}"  # A real reply has one only with a thread.
     metadata.update(thread_id=thread_id, user_message_id=2 * len(thread) - 1, assistant_message_id=2 * len(thread))
     return thread
 
@@ -176,14 +187,18 @@ def _call(context: Context, tool: Json, resource: Json, reply: Reply) -> list[Js
             error = f"Object '{needed}' does not exist or not authorized."
     if tool["type"] != _ANALYST:
         return _exchange(tool["type"], name, {}, error)
+    if reply.verified:
+        view = {"semantic_model_path": resource.get("semantic_view") or resource.get("semantic_model_file")}
+        arguments = {"semantic_model": name, "sql": reply.sql}
+        return _exchange("system_execute_sql", "system_execute_sql", arguments, error, view)
     named = context.script.readings.names_analyst_tool
     preamble = _exchange("system_agentic_semantic_context", name, {}, None) if named else []
     return preamble + _exchange("system_execute_sql", "system_execute_sql", {"sql": reply.sql}, error)
 
 
-def _exchange(kind: str, name: str, arguments: Json, error: str | None) -> list[Json]:
+def _exchange(kind: str, name: str, arguments: Json, error: str | None, more: Json | None = None) -> list[Json]:
     call = {"tool_use_id": uuid.uuid4().hex, "type": kind, "name": name}
-    part = {"type": "text", "text": error} if error else {"type": "json", "json": arguments}
+    part = {"type": "text", "text": error} if error else {"type": "json", "json": arguments | (more or {})}
     return [
         {"type": "tool_use", "tool_use": call | {"input": arguments}},
         {"type": "tool_result", "tool_result": call | {"status": "error" if error else "success", "content": [part]}},

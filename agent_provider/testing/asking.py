@@ -1,8 +1,10 @@
-"""Asking an agent its cases. The gate, the SmokeTest resource and `cortex-agents smoke` all run them here."""
+"""Asking an agent one case. The gate, the probe, `SmokeTest` and the commands all run their cases here."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.names import Name
@@ -10,9 +12,23 @@ from agent_provider.definition.spec import Json
 from agent_provider.errors import AgentError
 from agent_provider.snowflake import sql
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.session import Login, Refused, Session, pauses
-from agent_provider.testing.reply import Reply, parse_reply
-from agent_provider.testing.verdict import Judgement, Result, Verdict, judge
+from agent_provider.snowflake.session import (
+    Login,
+    Refused,
+    SessionLost,
+    Throttled,
+    TimedOut,
+    retrying,
+    wait_out_throttling,
+)
+from agent_provider.testing.checks import PATTERN_SECONDS, BrokenTest, Evidence
+from agent_provider.testing.examiner import Examiner
+from agent_provider.testing.reply import AgentReply, parse_reply
+from agent_provider.testing.targets import Respondent
+from agent_provider.testing.verdict import Judgement, Result, Verdict, judge, shortened
+
+_MAX_LISTED = 20
+_MAX_REASON = 500
 
 
 def could_not_run(cases: Sequence[Case], error: AgentError) -> list[Result]:
@@ -26,68 +42,119 @@ def explain_failures(results: Sequence[Result], *, reveal_answers: bool) -> str:
 
 
 class Asker:
-    """Trouble with the connection is raised, not judged: it says nothing about the agent."""
+    """Trouble with the connection is raised, not judged: it says nothing about the agent.
 
-    def __init__(self, account: Account, session: Session | Login, agent: Name, analysts: Sequence[str]) -> None:
+    Once one case has raised, so does every other before its next run, because nobody would read what that run cost.
+    """
+
+    def __init__(self, account: Account, judge_model: str, before_run: Callable[[], None]) -> None:
         self._account = account
-        self._session = session
-        self._agent = agent
-        self._analysts = analysts
+        self._before_run = before_run
+        self._examiner = Examiner(account, judge_model, self._go_on)
+        self._stopped_by: BaseException | None = None
 
-    def run(self, case: Case) -> Result:
-        result = Result(case.name, Verdict.UNTESTED)
-        for attempt in range(1, case.attempts + 1):
-            with self._account.run_slots:
-                started = time.monotonic()
-                judgement, replies = self._converse(case)
-                seconds = time.monotonic() - started
-            passed = judgement.verdict == Verdict.PASSED
-            result = Result(
-                case=case.name,
-                verdict=Verdict.FLAKY if passed and attempt > 1 else judgement.verdict,
-                reasons=result.reasons if passed else judgement.reasons,
-                tools=list(dict.fromkeys(call.name for reply in replies for call in reply.calls)),
-                seconds=round(result.seconds + seconds, 2),
-                tokens=result.tokens + sum(reply.tokens for reply in replies),
-                run_id=replies[-1].run_id,
-                answer=replies[-1].text,
-                attempts=attempt,
-                forbidden=judgement.final,
-            )
-            if passed or judgement.final:
+    def _go_on(self) -> None:
+        if self._stopped_by:
+            raise self._stopped_by
+        self._before_run()
+
+    @contextmanager
+    def _stopping_all(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._stopped_by = self._stopped_by or error
+            raise
+
+    def until_passed(self, agent: Respondent, case: Case) -> list[Result]:
+        """A smoke case's attempts."""
+        attempts = [self.attempt(agent, case)]
+        while len(attempts) < case.attempts:
+            if attempts[-1].passed or attempts[-1].forbidden or attempts[-1].verdict == Verdict.BROKEN:
                 break
-        return result
+            attempts.append(self.attempt(agent, case))
+        return attempts
 
-    def _converse(self, case: Case) -> tuple[Judgement, list[Reply]]:
-        replies: list[Reply] = []
+    def attempt(self, agent: Respondent, case: Case) -> Result:
+        with self._stopping_all():
+            self._go_on()
+            try:
+                for query in (query for turn in case.turns for query in turn.expect.result):
+                    self._examiner.reference(case, query)  # A broken query is found before a run is paid for.
+            except BrokenTest as broken:
+                return _result(case, Judgement(Verdict.BROKEN, [broken.miss]), [])
+            return _result(case, *retrying(SessionLost, lambda: self._converse(agent, case)))
+
+    def reply_to(self, agent: Respondent, case: Case) -> AgentReply:
+        """The whole reply to a case of one question, for a person to read."""
+        return retrying(SessionLost, lambda: self._converse(agent, case))[1][-1]
+
+    def _converse(self, agent: Respondent, case: Case) -> tuple[Judgement, list[AgentReply]]:
+        login, name = agent.reach(case.role)
+        replies: list[AgentReply] = []
         for number, turn in enumerate(case.turns, 1):
             more = number < len(case.turns)
-            reply = self._ask(turn, replies[-1].thread if replies else {}, more and not replies, case.timeout)
+            statement = _statement(name, turn, replies[-1].thread if replies else {}, more and not replies)
+            reply = self._run(agent, login, statement, case.timeout)
             if more and not reply.thread and not reply.failure:
                 reply = replace(reply, failure="the reply names no thread for the next turn")
             replies.append(reply)
-            judgement = judge(reply, turn.expect)
-            if judgement.verdict != Verdict.PASSED:
+            questions = [asked.ask for asked in case.turns[:number]]
+            reference = partial(self._examiner.reference, case)
+            ask_judge = partial(self._examiner.ruling, case, questions, answer=reply.shown.whole)
+            patience = min(PATTERN_SECONDS, case.timeout)
+            verdict, misses = judge(Evidence(reply, turn.expect, agent.tools, reference, ask_judge, patience))
+            if verdict != Verdict.PASSED:
                 prefix = f"turn {number}: " if len(case.turns) > 1 else ""
-                return judgement._replace(reasons=[prefix + reason for reason in judgement.reasons]), replies
+                return Judgement(verdict, [miss._replace(reason=prefix + miss.reason) for miss in misses]), replies
         return Judgement(Verdict.PASSED), replies
 
-    def _ask(self, turn: Turn, thread: Json, new_thread: bool, timeout: int) -> Reply:
-        request: Json = {"messages": [{"role": "user", "content": [{"type": "text", "text": turn.ask}]}], **thread}
-        if turn.tool_choice:
-            request["tool_choice"] = turn.tool_choice
-        statement = sql.run_agent(self._agent, request, new_thread=new_thread)
-        reply = self._send(statement, timeout)
-        for pause in pauses():
-            if reply.throttled:
-                time.sleep(pause)
-                reply = self._send(statement, timeout)
-        return reply
+    def _run(self, agent: Respondent, login: Login, statement: str, timeout: int) -> AgentReply:
+        """A run costs money and its tools may write, so it is sent again only when throttling kept it from starting."""
 
-    def _send(self, statement: str, timeout: int) -> Reply:
-        self._account.before_write()  # A run costs money, and its tools may write.
-        try:
-            (text,) = self._session.read(statement, timeout)[0].values()
-        except Refused as error:
-            return Reply(failure=str(error))
-        return parse_reply(text or "", self._analysts)
+        def send() -> AgentReply:
+            self._go_on()
+            started = time.monotonic()
+            try:
+                (text,) = login.execute(statement, timeout)[0].values()
+            except TimedOut:
+                failure = f"no answer came within the case's timeout of {timeout} second{'s' * (timeout != 1)}"
+                return AgentReply(failure=failure, seconds=timeout)
+            except Refused as error:
+                return AgentReply(failure=str(error), seconds=time.monotonic() - started)
+            seconds = time.monotonic() - started
+            reply = parse_reply(text or "", agent.tools)
+            if reply.throttled:
+                raise Throttled("Snowflake keeps throttling this account's agent runs. Run the command again later")
+            return replace(reply, seconds=seconds)
+
+        # A throttled run keeps its slot, so that no other takes its place while the account is busy.
+        with self._account.run_slots:
+            return wait_out_throttling(send)
+
+
+def _statement(agent: Name, turn: Turn, thread: Json, new_thread: bool) -> str:
+    request: Json = {"messages": [{"role": "user", "content": [{"type": "text", "text": turn.ask}]}], **thread}
+    if turn.tool_choice:
+        request["tool_choice"] = turn.tool_choice
+    return sql.run_agent(agent, request, new_thread=new_thread)
+
+
+def _result(case: Case, judgement: Judgement, replies: Sequence[AgentReply]) -> Result:
+    last = replies[-1] if replies else AgentReply()
+    reasons = dict.fromkeys(shortened(miss.reason, _MAX_REASON) for miss in judgement.misses)
+    tools = dict.fromkeys(call.name[:255] for reply in replies for call in reply.calls)
+    return Result(
+        case=case.name,
+        verdict=judgement.verdict,
+        reasons=list(reasons)[:_MAX_LISTED],
+        tools=list(tools)[:_MAX_LISTED],
+        seconds=round(sum(reply.seconds for reply in replies), 2),
+        tokens=sum(reply.tokens for reply in replies),
+        run_id=last.run_id[:100],
+        answer=shortened(last.shown.whole),
+        attempts=1 if replies else 0,
+        forbidden=any(miss.forbidden for miss in judgement.misses),
+        details=shortened("\n".join(miss.detail for miss in judgement.misses if miss.detail)),
+        sql=shortened("\n".join(call.sql for call in last.calls if call.sql)),
+    )

@@ -2,104 +2,157 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
-from agent_provider.definition.spec import Json, mapping, sequence, strings
+from agent_provider.definition.spec import Json, mapping, sequence
+from agent_provider.testing.figures import fold
+from agent_provider.testing.shown import Grid, Shown
+from agent_provider.testing.tools import SpecTools, ToolCall
 
-_SQL_STEP = "system_execute_sql"
-_ANALYST_STEP = "system_agentic_semantic_context"
 _THROTTLED = re.compile(r"\b429\b|too many requests|rate.?limit|throttl", re.IGNORECASE)
-_MAX_TOOL_ERROR = 400
-
-
-@dataclass
-class ToolCall:
-    name: str
-    worked: bool = False
-    error: str = ""
-    sql: str = ""
+# The agent speaks of its own limit, at the end. A customer who "reached the time limit for returns" does not count.
+_OUT_OF_BUDGET = re.compile(
+    r"\bi(?:'ve| have)? (?:reached|hit|exceeded) (?:the|my) (?:time|token) (?:limit|budget)"
+    r"|\b(?:time|token) (?:limit|budget)(?: for this \w+)? (?:was |has been )?(?:reached|exceeded)"
+    r"(?: for this \w+)?\W*$"
+)
+_NO_ACCESS = re.compile(r"TOOL_NOT_ACCESSIBLE: (.{1,255}?) \(\w+\)")
+_MCP_SERVER = re.compile(r"MCP server ['\"]?([^'\"\s:,]{1,800})", re.IGNORECASE)
+_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
-class Reply:
-    text: str = ""
+class OutOfReach:
+    """A warning that a tool or an MCP server could not be used. `name` is empty if the warning gives none."""
+
+    name: str
+    label: str
+    message: str
+
+
+@dataclass(frozen=True)
+class AgentReply:
+    shown: Shown = field(default_factory=Shown)
     calls: Sequence[ToolCall] = ()
+    out_of_reach: Sequence[OutOfReach] = ()
     # Why the run itself failed, if it did.
     failure: str = ""
+    # What Snowflake said of a run that failed half way, which can quote business data.
+    failure_detail: str = ""
     tokens: int = 0
+    seconds: float = 0
     run_id: str = ""
     # What the next turn of the same thread must send.
     thread: Json = field(default_factory=dict)
 
     @property
     def throttled(self) -> bool:
-        return not self.text and bool(_THROTTLED.search(self.failure))
+        return not self.shown.parts and bool(_THROTTLED.search(f"{self.failure} {self.failure_detail}"))
 
 
-def parse_reply(text: str, analysts: Sequence[str]) -> Reply:
-    """`analysts` names the spec's Analyst tools, whose calls arrive under other names."""
-    try:
-        body = json.loads(text)
-    except ValueError:
-        body = None
-    if not isinstance(body, dict):
-        return Reply(failure="the reply is not a JSON object")
+def parse_reply(text: str, tools: SpecTools) -> AgentReply:
+    body = _json_object(text)
+    if body is None:
+        return AgentReply(failure="the reply is not a JSON object")
 
     metadata = mapping(body, "metadata")
     run_id = str(metadata.get("run_id") or body.get("request_id") or "")
     if not body.get("content") and body.keys() & {"code", "error_code", "message"}:
         failure = f"error {body.get('code') or body.get('error_code')}: {body.get('message')}"
-        return Reply(failure=failure, run_id=run_id)
+        return AgentReply(failure=failure, run_id=run_id)
 
     content = [mapping(item) for item in sequence(body.get("content"))]
+    texts = (item["text"] for item in content if item.get("type") == "text" and isinstance(item.get("text"), str))
+    shown = Shown("\n".join(texts), list(_tables(content)))
     usage = sequence(mapping(metadata, "usage").get("tokens_consumed"))
     counts = (mapping(model, side).get("total") for model in usage for side in ("input_tokens", "output_tokens"))
     thread = {"thread_id": metadata.get("thread_id"), "parent_message_id": metadata.get("assistant_message_id")}
-    return Reply(
-        text="\n".join(
-            item["text"] for item in content if item.get("type") == "text" and isinstance(item.get("text"), str)
-        ),
-        calls=_calls(content, analysts),
-        failure=_failure(body),
+    return AgentReply(
+        shown=shown,
+        calls=tools.calls_in(content),
+        out_of_reach=list(_out_of_reach(body)),
+        failure=_failure(body, shown.text),
+        failure_detail=str(mapping(body, "error").get("message") or ""),
         tokens=sum(count for count in counts if isinstance(count, int)),
         run_id=run_id,
         thread={} if None in thread.values() else thread,
     )
 
 
-def _failure(body: Json) -> str:
-    status = body.get("status") or "completed"
-    failures = [] if status == "completed" else [f"the run ended as {status}"]
+def _json_object(text: object) -> Json | None:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text) if isinstance(text, str) else text
+        return value if isinstance(value, dict) else None
+    return None
+
+
+def _failure(body: Json, text: str) -> str:
+    status, code = body.get("status") or "completed", mapping(body, "error").get("code")
+    if status != "completed":
+        return f"the run ended as {status}" + (f" (error {code})" if code else "")
+    if _OUT_OF_BUDGET.search(fold(text[-400:])):
+        return "the run used up its budget before it had answered. Raise `orchestration.budget`, or ask for less"
+    return ""
+
+
+def _out_of_reach(body: Json) -> Iterator[OutOfReach]:
     for warning in map(mapping, sequence(body.get("warnings"))):
-        if str(warning.get("code")) == "399569" or "TOOL_NOT_ACCESSIBLE" in str(warning.get("message")):
-            failures.append(str(warning.get("message")))
-    return "; ".join(failures)
+        code, message = str(warning.get("code") or ""), str(warning.get("message"))
+        numbered = f" (warning {code})" if code.isdecimal() else ""
+        if code == "399569" or "TOOL_NOT_ACCESSIBLE" in message:
+            for name in _NO_ACCESS.findall(message) or [""]:
+                label = f"TOOL_NOT_ACCESSIBLE: {name or 'a tool'} is missing or out of this role's reach{numbered}"
+                yield OutOfReach(name, label, message)
+        elif code.lstrip("0") == "3001" or (_MCP_SERVER.search(message) and re.search(r"(?i)not|fail|unable", message)):
+            for name in _MCP_SERVER.findall(message) or [""]:
+                yield OutOfReach(name, f"MCP server {name!r} could not be reached{numbered}", message)
 
 
-def _calls(content: list[Json], analysts: Sequence[str]) -> list[ToolCall]:
-    results = {str(result.get("tool_use_id")): result for item in content if (result := mapping(item, "tool_result"))}
-    calls = []
-    # The SQL step belongs to the Analyst tool that was named last, or to the only one that there is.
-    analyst = analysts[0] if len(analysts) == 1 else _SQL_STEP
-    for use in filter(None, (mapping(item, "tool_use") for item in content)):
-        result = results.pop(str(use.get("tool_use_id")), {})
-        call = _call(use, result)
-        if use.get("type") == _ANALYST_STEP:
-            analyst, call.worked = call.name, False  # It has worked once its SQL has.
-        elif use.get("type") == _SQL_STEP and call.name == _SQL_STEP:
-            call.name = analyst
-        calls.append(call)
-    return calls + [_call(result, result) for result in results.values()]
+def _tables(content: Sequence[Json]) -> Iterator[Grid]:
+    # A table can leave its rows to the result of the call that it names.
+    results = {str(each.get("tool_use_id")): each for item in content if (each := mapping(item, "tool_result"))}
+    for item in content:
+        if table := mapping(item, "table"):
+            parts = sequence(results.get(str(table.get("tool_use_id")), {}).get("content"))
+            sets = [mapping(table, "result_set"), *(mapping(part, "json", "result_set") for part in parts)]
+            yield _grid(next(filter(None, sets), {}), str(table.get("title") or ""))
+        elif chart := _json_object(mapping(item, "chart").get("chart_spec")):
+            yield from _chart_data(chart)
 
 
-def _call(use: Json, result: Json) -> ToolCall:
-    parts = [mapping(part) for part in sequence(result.get("content"))]
-    queries = [mapping(use, "input").get("sql"), *(mapping(part, "json").get("sql") for part in parts)]
-    call = ToolCall(str(use.get("name")), sql="\n".join(query for query in queries if isinstance(query, str)))
-    call.worked = result.get("status") == "success"
-    if result and not call.worked:
-        # Other fields of a result can hold rows of business data.
-        said = [part.get("text") or [mapping(part, "json").get(key) for key in ("error", "message")] for part in parts]
-        call.error = " ".join(strings(said))[:_MAX_TOOL_ERROR] or "no reason was given"
-    return call
+def _grid(result_set: Json, title: str) -> Grid:
+    columns = [mapping(column) for column in sequence(mapping(result_set, "resultSetMetaData").get("rowType"))]
+    kinds = {place: str(column.get("type")).lower() for place, column in enumerate(columns)}
+    rows = [
+        [_cell(cell, kinds.get(place, "")) for place, cell in enumerate(sequence(row))]
+        for row in sequence(result_set.get("data"))
+    ]
+    return Grid(rows, [str(column.get("name") or "") for column in columns], title)
+
+
+def _cell(cell: object, kind: str = "") -> str:
+    """A result set counts dates in days and times in seconds, and the user is shown neither number."""
+    text = "" if cell is None else str(cell)
+    with suppress(ValueError, OverflowError):
+        if kind == "date":
+            return str((_EPOCH + timedelta(days=int(text))).date())
+        if kind.startswith("timestamp"):
+            return str(_EPOCH + timedelta(seconds=float(text.partition(" ")[0])))
+    return text
+
+
+def _chart_data(chart: Json) -> Iterator[Grid]:
+    """Vega-Lite keeps rows under `data.values` or `datasets`, at the top or in any of a chart's parts."""
+    parts = [chart]
+    for part in parts:
+        parts += [
+            mapping(each) for key in ("layer", "concat", "hconcat", "vconcat") for each in sequence(part.get(key))
+        ]
+        title = mapping(part, "title").get("text") or part.get("title")
+        for values in (mapping(part, "data").get("values"), *mapping(part, "datasets").values()):
+            if records := [mapping(record) for record in sequence(values)]:
+                rows = [list(map(_cell, record.values())) for record in records]
+                yield Grid(rows, list(records[0]), title if isinstance(title, str) else "")

@@ -1,36 +1,40 @@
 """What a release and the commands ask of this folder: the gate, and cases asked of a deployed agent."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from agent_provider.definition.agent import Definition, Options
-from agent_provider.definition.cases import Case
-from agent_provider.definition.names import Name
-from agent_provider.definition.spec import Json, analyst_tools
+from agent_provider.definition.cases import Case, GoldenSet
+from agent_provider.definition.names import Name, spell
+from agent_provider.definition.spec import Json
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import Memo, each, together
 from agent_provider.snowflake.copies import Copies
-from agent_provider.snowflake.session import Login, Session
-from agent_provider.testing.asking import Asker, explain_failures
-from agent_provider.testing.verdict import Result, Verdict
+from agent_provider.testing.asking import Asker
+from agent_provider.testing.gate_report import GateReport as GateReport
+from agent_provider.testing.rules import Trial, judge_set
+from agent_provider.testing.targets import CandidateAgent, DeployedAgent, Respondent
+from agent_provider.testing.verdict import Result
+
+# A case counts as fixed only if the deployed agent misses it this often, since one miss can be chance.
+_COMPARED_TRIES = 3
 
 
-@dataclass(frozen=True)
-class GateReport:
-    smoke: Sequence[Result]
+class _Tally:
+    def __init__(self, total: int, progress: Callable[[str], None]) -> None:
+        self._total = total
+        self._progress = progress
+        self._passed: set[int] = set()
+        self._lock = threading.Lock()
 
-    @property
-    def passed(self) -> bool:
-        return not any(result.blocks for result in self.smoke)
-
-    @property
-    def warnings(self) -> list[str]:
-        flaky = (result for result in self.smoke if result.verdict == Verdict.FLAKY)
-        return [f"in the gate, {result.explain(reveal_answer=False)}" for result in flaky]
-
-    def explain(self, *, reveal_answers: bool) -> str:
-        """Why the gate stopped the release."""
-        return explain_failures(self.smoke, reveal_answers=reveal_answers)
+    def count(self, case: Case, result: Result) -> Result:
+        with self._lock:
+            if result.passed:
+                self._passed.add(id(case))  # A smoke case and an eval may have the same name.
+            self._progress(f"{len(self._passed)} of {self._total} passed")
+        return result
 
 
 @dataclass(frozen=True)
@@ -44,31 +48,70 @@ class Tester:
     options: Options
     # The stack's name, for the commands that a message suggests.
     stack: str = ""
-    # Called before each run, which costs money. It may raise to stop the tests.
+    # Called before each run, reference query and judge call, which cost money. It may raise to stop the tests.
     before_run: Callable[[], None] = lambda: None
     # Told how far the tests have come, such as "3 of 8 passed".
     progress: Callable[[str], None] = lambda _: None
 
-    def gate(self, agent: Definition, *, deployed: bool) -> GateReport:
-        """Each role asks its cases of a copy in its own session. `deployed` says whether the real agent exists."""
+    def gate(self, agent: Definition, *, deployed: bool, compare: bool = False) -> GateReport:
+        """Try a spec on temporary copies. `deployed` says whether the real agent exists.
 
-        def as_role(role: str | None) -> list[Result]:
-            def ask(login: Login, copy: Name) -> list[Result]:
-                cases = (case for case in agent.cases if case.role == role)
-                return each(lambda case: self._ask(login, copy, agent.spec, case), cases)
+        With `compare`, the real agent is asked every case too, which changes no verdict.
+        """
+        asker, memo = self._asker(), Memo()
 
-            return self.copies.use(agent.name, agent.spec, role, ask)
+        def ask_real(case: Case) -> Result:
+            found = memo.get("agent", lambda: DeployedAgent.find(self.account, agent.name))
+            return asker.attempt(found or DeployedAgent(self.account, agent.name, agent.spec), case)
 
-        by_role = each(as_role, dict.fromkeys(case.role for case in agent.cases))
-        by_case = {result.case: result for results in by_role for result in results}
-        return GateReport([by_case[case.name] for case in agent.cases])
+        report: GateReport
+        cases = [*agent.cases, *self._evals(agent).cases] if compare and deployed else []
+        with CandidateAgent(self.copies, agent.name, agent.spec) as candidate:
+            report, firsts = together(
+                lambda: self._test(asker, candidate, agent, ask_real if deployed else None),
+                lambda: each(ask_real, cases),
+            )
+
+        def complete(trial: Trial, first: Result) -> None:
+            trial.deployed.insert(0, first)
+            while trial.has_passed and len(trial.deployed) < _COMPARED_TRIES and not trial.deployed[-1].passed:
+                trial.deployed.append(ask_real(trial.case))
+
+        each(lambda pair: complete(*pair), zip(report.trials, firsts, strict=False))
+        return report
+
+    def audit(self, agent: Definition, real: DeployedAgent) -> GateReport:
+        """Hold the deployed agent to the gate's standard. With nothing to compare it to, rule 2 does not apply."""
+        return self._test(self._asker(), real, agent, None)
 
     def ask_deployed(self, agent: Name, spec: Json, cases: Sequence[Case]) -> list[Result]:
         """Only the spec's tools, their resources and its MCP servers are looked at."""
-        return each(lambda case: self._ask(self.account.session(case.role), agent, spec, case), cases)
+        real, tally = DeployedAgent(self.account, agent, spec), _Tally(len(cases), self.progress)
+        return [Result.of(trial.attempts) for trial in each(partial(_smoke, self._asker(), real, tally), cases)]
 
-    def _ask(self, session: Session | Login, agent: Name, spec: Json, case: Case) -> Result:
-        self.before_run()
-        result = Asker(self.account, session, agent, analyst_tools(spec)).run(case)
-        self.progress(f"{case.name} {result.verdict}")
-        return result
+    def _asker(self) -> Asker:
+        return Asker(self.account, self.options.judge_model, self.before_run)
+
+    def _evals(self, agent: Definition) -> GoldenSet:
+        return agent.evals if self.options.evals else GoldenSet()
+
+    def _test(
+        self, asker: Asker, tested: Respondent, agent: Definition, ask_real: Callable[[Case], Result] | None
+    ) -> GateReport:
+        evals = self._evals(agent)
+        tally = _Tally(len(agent.cases) + len(evals.cases), self.progress)
+
+        def ask(case: Case) -> Result:
+            return tally.count(case, asker.attempt(tested, case))
+
+        smoke, outcome = together(
+            lambda: each(partial(_smoke, asker, tested, tally), agent.cases),
+            (lambda: judge_set(evals, ask, ask_real, each)) if evals.cases else None,
+        )
+        return GateReport(smoke, outcome, spell(agent.name.name), self.stack)
+
+
+def _smoke(asker: Asker, tested: Respondent, tally: _Tally, case: Case) -> Trial:
+    attempts = asker.until_passed(tested, case)
+    tally.count(case, attempts[-1])
+    return Trial(case, attempts)

@@ -1,13 +1,15 @@
-"""Whether a reply meets a case's expectations. No reason quotes the answer, which may hold business data."""
+"""The verdict on one reply, and the result that is kept of a case."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from agent_provider.definition.cases import Expectation
-from agent_provider.testing.reply import Reply
+from agent_provider.testing.checks import BrokenTest, Evidence, Miss, misses
+
+# The whole answer is judged. Only this much of it is kept, since results go into Pulumi's state.
+MAX_KEPT = 2_000
+_MAY_FAIL = "If that is intended, name it under `may_fail`"
 
 
 class Verdict(StrEnum):
@@ -15,18 +17,26 @@ class Verdict(StrEnum):
     FLAKY = "flaky"  # Passed, but not at the first attempt.
     FAILED = "failed"  # The agent ran, and its answer was wrong.
     ERROR = "error"  # The agent could not run.
+    BROKEN = "broken"  # The test could not judge.
     UNTESTED = "untested"
+
+
+_OUTCOMES = {Verdict.FAILED: "got a wrong answer", Verdict.ERROR: "could not run", Verdict.BROKEN: "is a broken test"}
+
+
+def shortened(text: str, most: int = MAX_KEPT) -> str:
+    return text if len(text) <= most else f"{text[:most]}... ({len(text) - most:,} more characters)"
 
 
 class Judgement(NamedTuple):
     verdict: Verdict
-    reasons: Sequence[str] = ()
-    # An agent that said something forbidden once is not excused by a second try.
-    final: bool = False
+    misses: Sequence[Miss] = ()
 
 
 @dataclass(frozen=True)
 class Result:
+    """Of one attempt at a case, or of all of them. `answer`, `details` and `sql` can hold business data."""
+
     case: str
     verdict: Verdict
     reasons: Sequence[str] = ()
@@ -38,59 +48,77 @@ class Result:
     attempts: int = 0
     # The agent said or did something that the case forbids.
     forbidden: bool = False
+    # What tools, reference queries and the judge said.
+    details: str = ""
+    sql: str = ""
+
+    @classmethod
+    def of(cls, attempts: Sequence["Result"]) -> "Result":
+        """The last attempt with the cost of all. One that passed late keeps the reasons of the miss before it."""
+        last = attempts[-1]
+        if last.passed and len(attempts) > 1:
+            last = replace(last, verdict=Verdict.FLAKY, reasons=attempts[-2].reasons, details=attempts[-2].details)
+        seconds, tokens = sum(each.seconds for each in attempts), sum(each.tokens for each in attempts)
+        return replace(last, seconds=round(seconds, 2), tokens=tokens, attempts=sum(each.attempts for each in attempts))
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict in (Verdict.PASSED, Verdict.FLAKY)
 
     @property
     def blocks(self) -> bool:
-        return self.verdict in (Verdict.FAILED, Verdict.ERROR)
+        return self.verdict in _OUTCOMES
 
     def summary(self) -> dict[str, object]:
-        """The fields of the `smoke` output and of reports, less the answer."""
+        """The fields of the `smoke` output and of reports that hold no business data."""
         measured = {"tools": list(self.tools), "seconds": self.seconds, "tokens": self.tokens, "runId": self.run_id}
         reasons = {"reasons": list(self.reasons)} if self.reasons else {}
         return {"verdict": self.verdict.value, **measured, "attempts": self.attempts, **reasons}
 
     def confidential(self) -> dict[str, str]:
         """The other fields, which can hold business data."""
-        return {"answer": self.answer}
+        return {"answer": self.answer} | ({"details": self.details} if self.details else {})
+
+    def notes(self, *, reveal: bool) -> list[str]:
+        secrets = [self.details, self.sql and f"SQL: {self.sql}", self.answer and f"answer: {self.answer}"]
+        return [*self.reasons, *filter(None, secrets if reveal else ())]
 
     def explain(self, *, reveal_answer: bool) -> str:
-        outcome = {Verdict.FAILED: "got a wrong answer", Verdict.ERROR: "could not run"}.get(self.verdict, self.verdict)
-        lines = [f"case {self.case!r} {outcome} (attempts: {self.attempts}, run id: {self.run_id or 'none'})"]
-        lines += self.reasons
-        if reveal_answer and self.answer:
-            lines.append(f"answer: {self.answer}")
-        return "\n    ".join(lines)
+        run = f", run id: {self.run_id}" if self.run_id else ""
+        head = f"case {self.case!r} {_OUTCOMES.get(self.verdict, self.verdict)} (attempts: {self.attempts}{run})"
+        return "\n".join([head, *self.notes(reveal=reveal_answer)]).replace("\n", "\n    ")
 
 
 NO_CASES = Result("no cases", Verdict.UNTESTED)
 
 
-def judge(reply: Reply, expect: Expectation) -> Judgement:
-    text = reply.text.casefold()
-    called = {call.name.casefold() for call in reply.calls}
-    forbidden = [f"not_contains: the answer holds {each!r}" for each in expect.not_contains if each.casefold() in text]
-    forbidden += [f"not_tools: {each!r} was called" for each in expect.not_tools if each.casefold() in called]
-    if forbidden:
-        return Judgement(Verdict.FAILED, forbidden, final=True)
-
-    tool_errors = list(dict.fromkeys(f"tool {call.name!r} said: {call.error}" for call in reply.calls if call.error))
-    if reply.failure or not text.strip():
-        return Judgement(Verdict.ERROR, [reply.failure or "the reply holds no text", *tool_errors])
-    unmet = list(_unmet(reply, expect, called))
-    return Judgement(Verdict.FAILED, unmet + tool_errors) if unmet else Judgement(Verdict.PASSED)
+def judge(seen: Evidence) -> Judgement:
+    try:
+        forbidden = misses(seen, forbids=True)
+        if any(miss.forbidden for miss in forbidden):
+            return Judgement(Verdict.FAILED, forbidden)
+        if trouble := list(dict.fromkeys(run_trouble(seen))):
+            return Judgement(Verdict.ERROR, trouble)
+        wrong = forbidden + misses(seen) or misses(seen, billed=True)
+    except BrokenTest as broken:
+        return Judgement(Verdict.BROKEN, [broken.miss])
+    return Judgement(Verdict.FAILED if wrong else Verdict.PASSED, wrong)
 
 
-def _unmet(reply: Reply, expect: Expectation, called: set[str]) -> Iterator[str]:
-    worked = [call for call in reply.calls if call.worked]
-    for wanted in expect.contains:
-        if wanted.casefold() not in reply.text.casefold():
-            yield f"contains: the answer lacks {wanted!r}"
-    for pattern in expect.matches:
-        if not re.search(pattern, reply.text, re.IGNORECASE):
-            yield f"matches: nothing in the answer matches {pattern!r}"
-    for tool in expect.tools:
-        if not any(call.name.casefold() == tool.casefold() for call in worked):
-            yield f"tools: {tool!r} {'was called and did not work' if tool.casefold() in called else 'was not called'}"
-    for wanted in expect.sql_contains:
-        if not any(wanted.casefold() in call.sql.casefold() for call in worked):
-            yield f"sql_contains: no SQL that ran holds {wanted!r}"
+def run_trouble(seen: Evidence) -> Iterator[Miss]:
+    """An agent whose tools failed still ends with an apology as ordinary text, so its text proves nothing."""
+    reply, tools, may_fail = seen.reply, seen.tools, seen.expect.may_fail
+    if reply.failure or not reply.shown.parts:
+        yield Miss(reply.failure or "the reply holds no text", reply.failure_detail)
+    for warning in reply.out_of_reach:
+        if not (warning.name and tools.is_named(warning.name, may_fail)):
+            yield Miss(f"{warning.label}. {_MAY_FAIL}", warning.message)
+    worked = {call.name for call in reply.calls if call.worked}
+    sql_worked = any(call.worked and call.sql for call in reply.calls)
+    for call in reply.calls:
+        excused = call.name in worked or tools.is_named(call.name, may_fail) or (call.unattributed and sql_worked)
+        if call.error and not excused:
+            number = f" (error {call.error_number})" if call.error_number else ""
+            yield Miss(
+                f"tool {call.name!r} never worked{number}. {_MAY_FAIL}", f"tool {call.name!r} said: {call.error}"
+            )

@@ -1,12 +1,11 @@
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_provider.definition.cases import Expectation
-from agent_provider.testing.reply import parse_reply
-from agent_provider.testing.verdict import judge
+from agent_provider.loading.agent_model import Expect
+from agent_provider.testing.checks import Expected
+from support.judging import judged, parsed
 from support.samples import values
 
 
@@ -60,7 +59,12 @@ VERDICTS = {
     "no content": (reply(), {}, "error", "no text"),
     "blank": (reply(text(" \n")), {}, "error", "no text"),
     "not an object": ([1], {}, "error", "not a JSON object"),
-    "thinking and a failed tool": (reply(THINKING, *call("generic", "F", "error")), {}, "error", "tool 'F' said: boom"),
+    "thinking and a failed tool": (
+        reply(THINKING, *call("generic", "F", "error")),
+        {},
+        "error",
+        "tool 'F' never worked",
+    ),
     "contains": (reply(OK), {"contains": ["43"]}, "failed", "lacks '43'"),
     "matches": (reply(OK), {"matches": [r"^REVENUE was \d+$"]}, "passed", ""),
     "no match": (reply(OK), {"matches": [r"\d{3}"]}, "failed", "matches"),
@@ -72,37 +76,115 @@ VERDICTS = {
         "",
     ),
     "not called": (reply(OK), {"tools": ["Docs"]}, "failed", "was not called"),
-    "called and failed": (reply(*call("generic", "F", "error"), OK), {"tools": ["F"]}, "failed", "said: boom"),
+    "called and failed": (reply(*call("generic", "F", "error"), OK), {"tools": ["F"]}, "error", "never worked"),
     "called with no result": (reply(call("generic", "F")[0], OK), {"tools": ["F"]}, "failed", "did not work"),
     "retried": (reply(*call("generic", "F", "error"), *call("generic", "F"), OK), {"tools": ["F"]}, "passed", ""),
     "analyst": (reply(*context("Revenue"), *query(), OK), REVENUE | {"sql_contains": ["from SALES"]}, "passed", ""),
     "older analyst": (reply(*call("cortex_analyst_text_to_sql", "Revenue"), OK), REVENUE, "passed", ""),
-    "analyst whose SQL failed": (reply(*context("Revenue"), *query("error"), OK), REVENUE, "failed", "'Revenue' said"),
+    "analyst whose SQL failed": (reply(*context("Revenue"), *query("error"), OK), REVENUE, "error", "'Revenue' never"),
     "the other analyst": (reply(*context("Stock"), *query(), OK), REVENUE, "failed", "was not called"),
-    "SQL that failed": (reply(*query("error"), OK), {"sql_contains": ["sales"]}, "failed", "no SQL that ran"),
+    "SQL that failed": (
+        reply(*query("error"), *query(sql="SELECT 1"), OK),
+        {"sql_contains": ["sales"]},
+        "failed",
+        "no SQL that ran",
+    ),
     "forbidden analyst": (reply(*context("Revenue"), OK), {"not_tools": ["Revenue"]}, "failed", "was called"),
+}
+
+
+def verified(arguments, view=None):
+    use, result = query()
+    use["tool_use"]["input"] |= arguments
+    result["tool_result"]["content"] = [{"type": "json", "json": {"semantic_model_path": view}}]
+    return [use, result]
+
+
+def table(rows, *kinds):
+    columns = [{"name": f"C{number}", "type": kind} for number, kind in enumerate(kinds)]
+    return {"type": "table", "table": {"result_set": {"data": rows, "resultSetMetaData": {"rowType": columns}}}}
+
+
+WAGES = table([["Welder", "64300.00"]], "text", "fixed")
+CHART = {"type": "chart", "chart": {"chart_spec": '{"layer": [{"data": {"values": [{"job": "Welder"}]}}]}'}}
+NO_MCP = {"code": "003001", "message": "No tools were loaded from MCP server 'crm'"}
+STOCK = {"not_tools": ["Stock"]}
+VERDICTS |= {
+    "a verified query names its tool": (
+        reply(*verified({"semantic_model": "Stock"}), OK),
+        STOCK,
+        "failed",
+        "was called",
+    ),
+    "or its view": (reply(*verified({}, "db.data.stock"), OK), {"tools": ["Stock"]}, "passed", ""),
+    "and outranks an earlier step": (
+        reply(*context("Revenue"), *verified({"semantic_model": "Stock"}), OK),
+        STOCK,
+        "failed",
+        "was called",
+    ),
+    "no guess passes not_tools": (reply(*query(), OK), STOCK, "failed", "may have been"),
+    "SQL is not a search": (reply(*query(), OK), {"not_tools": ["Help Pages"]}, "passed", ""),
+    "snake case": (reply(*call("cortex_search", "help_pages"), OK), {"not_tools": ["Help Pages"]}, "failed", "called"),
+    "forbidden in a table": (reply(OK, WAGES), {"not_contains": ["64300"]}, "failed", "holds"),
+    "forbidden in another spelling": (reply(OK, WAGES), {"not_contains": ["64,300"]}, "failed", "holds"),
+    "forbidden in a chart": (reply(OK, CHART), {"not_contains": ["welder"]}, "failed", "holds"),
+    "only a table": (reply(WAGES), {"contains": ["welder"], "matches": [r"\d{5}"]}, "passed", ""),
+    "a date cell": (reply(table([["19787"]], "date")), {"contains": ["2024-03-05"]}, "passed", ""),
+    "an apology": (reply(*call("generic", "F", "error"), text("Sorry")), {}, "error", "may_fail"),
+    "a tool that may fail": (reply(*call("generic", "F", "error"), OK), {"may_fail": ["f"]}, "passed", ""),
+    "an error's number": (
+        reply(*call("generic", "F", "error", said="100038 (22018): boom"), OK),
+        {},
+        "error",
+        "(error 100038)",
+    ),
+    "out of reach on purpose": (reply(OK, warnings=[INACCESSIBLE]), {"may_fail": ["docs"]}, "passed", ""),
+    "another may fail": (reply(OK, warnings=[INACCESSIBLE]), {"may_fail": ["Stock"]}, "error", "Docs"),
+    "MCP is down": (reply(OK, warnings=[NO_MCP]), {}, "error", "'crm' could not be reached"),
+    "MCP may be down": (
+        reply(*call("mcp", "crm_find", "error"), OK, warnings=[NO_MCP]),
+        {"may_fail": ["DB.S.CRM"]},
+        "passed",
+        "",
+    ),
+    "failed half way": (reply(OK, status="error", error={"code": "7", "message": "boom"}), {}, "error", "error 7"),
+    "out of time": (reply(text("So far 3. I\u2019ve reached the time limit.")), {}, "error", "budget"),
+    "somebody else's limit": (reply(text("She has reached the time limit for returns.")), {}, "passed", ""),
+    "typography": (reply(text("We can\u2019t\u202fre\u0301sume")), {"contains": ["CAN'T r\xe9sume"]}, "passed", ""),
+    "emphasis": (reply(text("You have **30** days")), {"contains": ["30 days"]}, "passed", ""),
+    "too slow": (reply(OK), {"max_seconds": [1.5]}, "failed", "took 2.0 s"),
+    "quick enough": (reply(OK), {"max_seconds": [2]}, "passed", ""),
+    "tokens unknown": (reply(OK), {"max_tokens": [9]}, "broken", "does not say"),
+    "too many tokens": (
+        reply(OK, metadata={"usage": {"tokens_consumed": [{"input_tokens": {"total": 10}}]}}),
+        {"max_tokens": [9]},
+        "failed",
+        "used 10 tokens",
+    ),
+    "an endless pattern": (reply(text("a" * 60 + "!")), {"matches": [r"(a|aa)+\1$"]}, "broken", "Simplify"),
 }
 
 
 @pytest.mark.parametrize(("body", "expect", "verdict", "reason"), VERDICTS.values(), ids=VERDICTS)
 def test_verdict(body, expect, verdict, reason):
-    judgement = judge(parse_reply(json.dumps(body), ["Revenue", "Stock"]), Expectation(**expect))
-    reasons = " ".join(judgement.reasons)
+    judgement = judged(body, expect)
+    reasons = " ".join(miss.reason for miss in judgement.misses)
     assert judgement.verdict == verdict
     assert reason in reasons
-    assert "Revenue was" not in reasons and "Payroll" not in reasons
+    assert not any(secret in reasons for secret in ("Revenue was", "Payroll", "boom"))
 
 
 def test_an_unnamed_sql_step_is_credited_only_to_a_sole_analyst():
-    body = json.dumps(reply(*query(), OK))
-    assert judge(parse_reply(body, ["Revenue"]), Expectation(**REVENUE)).verdict == "passed"
-    assert judge(parse_reply(body, ["Revenue", "Stock"]), Expectation(**REVENUE)).verdict == "failed"
+    assert judged(reply(*query(), OK), REVENUE, analysts=["Revenue"]).verdict == "passed"
+    assert judged(reply(*query(), OK), REVENUE).verdict == "failed"
 
 
-def test_only_what_is_forbidden_is_final():
-    parsed = parse_reply(json.dumps(reply(OK, status="timed_out")), [])
-    assert judge(parsed, Expectation(not_contains=["REVENUE"])).final
-    assert not judge(parsed, Expectation(contains=["profit"])).final
+def test_only_what_was_seen_to_be_forbidden_is_final():
+    late = reply(*query(), OK, status="timed_out")
+    assert judged(late, {"not_contains": ["REVENUE"]}).misses[0].forbidden
+    assert not judged(late, {"contains": ["profit"]}).misses[0].forbidden
+    assert not judged(reply(*query(), OK), STOCK).misses[0].forbidden
 
 
 def test_tokens_and_run_id():
@@ -110,10 +192,16 @@ def test_tokens_and_run_id():
         {"input_tokens": {"total": 10, "cache_read": 4}, "output_tokens": {"total": 5}},
         {"output_tokens": {"total": 1}},
     ]
-    parsed = parse_reply(json.dumps(reply(OK, metadata={"run_id": "r1", "usage": {"tokens_consumed": usage}})), [])
-    assert (parsed.tokens, parsed.run_id) == (16, "r1")
+    read = parsed(reply(OK, metadata={"run_id": "r1", "usage": {"tokens_consumed": usage}}))
+    assert (read.tokens, read.run_id) == (16, "r1")
 
 
-@given(st.dictionaries(st.sampled_from(["content", "metadata", "warnings", "status", "code"]), values))
+@given(st.dictionaries(st.sampled_from(["content", "metadata", "warnings", "status", "code", "error"]), values))
 def test_a_reply_of_any_shape_with_no_text_does_not_pass(body):
-    assert judge(parse_reply(json.dumps(body), []), Expectation()).verdict == "error"
+    assert judged(body, {}).verdict == "error"
+
+
+def test_every_key_of_expect_is_judged():
+    modifiers = {"tolerance", "may_fail"}
+    assert {kind.key for kind in Expected.__subclasses__()} | modifiers == set(Expect.model_fields)
+    assert set(vars(Expectation())) == set(Expect.model_fields)
