@@ -43,6 +43,8 @@ class Examination:
         ]
         if needs.listing:
             lines.append("One scratch agent is listed in CoWork for a moment.")
+        if needs.has_rubrics:
+            lines.append("The judging model is asked one question.")
         if needs.semantic_view:
             lines.append(f"One asks {spell(*needs.semantic_view)} for a count of rows, which is not shown.")
         return "\n".join(lines)

@@ -23,8 +23,9 @@ class Needs:
     semantic_view: tuple[str, ...] = ()
     listing: bool = False
     tags: Mapping[Name, str] = field(default_factory=dict)
+    # Empty for the default judge.
     judge_model: str = ""
-    judges: bool = False
+    has_rubrics: bool = False
 
 
 def needs_of(home: Schema, agents: list[Definition], judge_model: str) -> Needs:
@@ -38,6 +39,7 @@ def needs_of(home: Schema, agents: list[Definition], judge_model: str) -> Needs:
         semantic_view=next((target.parts for target in targets if target.kind == Kind.SEMANTIC_VIEW), ()),
         listing=any(agent.intelligence for agent in agents),
         judge_model=judge_model,
+        has_rubrics=any(turn.expect.rubric for case in cases for turn in case.turns),
     )
 
 

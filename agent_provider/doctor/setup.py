@@ -15,7 +15,7 @@ from agent_provider.snowflake.sql import identifier, literal
 
 NO_SCHEMA = "the schema does not exist, or the role cannot see it"
 
-_CROSS_REGION = "ALTER ACCOUNT SET CORTEX_ENABLED_CROSS_REGION = 'ANY_REGION';  -- Or a narrower value, such as AWS_EU."
+CROSS_REGION = "ALTER ACCOUNT SET CORTEX_ENABLED_CROSS_REGION = 'ANY_REGION';  -- Or a narrower value, such as AWS_EU."
 # Any other model may be a customer's own, and its name stays out of the report.
 _PUBLIC_MODEL = re.compile(r"auto|(claude|gemini|openai)-[a-z0-9.-]+")
 
@@ -101,7 +101,7 @@ def tool_warehouses(scratch: Scratch) -> Finding | None:
 @check("Cross-region inference is on", optional=True)
 def cross_region(scratch: Scratch) -> None:
     if scratch.sql("SHOW PARAMETERS LIKE 'CORTEX_ENABLED_CROSS_REGION' IN ACCOUNT")[0]["value"].upper() == "DISABLED":
-        raise Unmet("it is off, so only the models of the account's own region can run", _CROSS_REGION)
+        raise Unmet("it is off, so only the models of the account's own region can run", CROSS_REGION)
 
 
 def _can_create(schema: Schema, scratch: Scratch) -> Finding | None:
@@ -146,7 +146,7 @@ def _can_run(model: str, scratch: Scratch) -> None:
         if "trial account" in failure.reason:
             fixes = ["Trial accounts cannot run agents. Until it is a paid one, set `gate` and `smoke` to false"]
         elif re.search(r"allowed model|not available|unknown model", failure.reason):
-            fixes = [f"Correct the model {model!r} in the agents' files. If its name is right:", _CROSS_REGION]
+            fixes = [f"Correct the model {model!r} in the agents' files. If its name is right:", CROSS_REGION]
         elif "No active warehouse" in failure.reason:
             fixes = ["Give the session a warehouse"]
         else:

@@ -80,7 +80,9 @@ def replace(scratch: Scratch) -> None:
     agent, role = scratch.agent(), scratch.account.identity.role
     scratch.sql(f"GRANT MONITOR ON AGENT {agent} TO ROLE {identifier(role)}")
     agent.alter("COMMIT")
+    created = agent.described()["created_on"]
     agent.replace("COMMENT = 'x' ", "SECURE AGENT")
+    expect(agent.described()["created_on"] != created, "its time of creation does not show that it was replaced")
     expect(granted(), "COPY GRANTS loses a grant")
     expect(agent.versions().keys() == {"VERSION$1", "LIVE"}, "its versions are not those of a new agent")
     (row,) = scratch.sql(f"SHOW AGENTS LIKE {literal(agent.name.name)} IN SCHEMA {identifier(*scratch.schema)}")

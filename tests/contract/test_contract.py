@@ -29,7 +29,7 @@ def pytest_generate_tests(metafunc):
 
 @contextmanager
 def emulated(readings):
-    with Emulator(Script(readings=readings)) as emulator:
+    with Emulator(Script(readings=readings, verdicts=[{}])) as emulator:
         yield resolve(emulator.connection | {"password": "contract"}, {}), ("DB", "SCRATCH")
 
 
@@ -56,7 +56,9 @@ def scratch(request):
         assert scratch.clean_up() == []
 
 
-@pytest.mark.parametrize("check", [*unproven.CHECKS, *statements.CHECKS, features.tags], ids=lambda check: check.key)
+@pytest.mark.parametrize(
+    "check", [*unproven.CHECKS, *statements.CHECKS, features.tags, features.judge], ids=lambda check: check.key
+)
 def test_an_assumption_holds(scratch, check):
     finding = check.perform(scratch)
     assert finding.health == Health.OK, (finding.summary, *finding.advice)

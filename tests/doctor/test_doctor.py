@@ -10,6 +10,7 @@ import time
 import pytest
 
 from agent_provider.emulator import Fault, Readings, Reply
+from agent_provider.testing.examiner import DEFAULT_JUDGE
 from support.docs import example
 from support.samples import CASE, NAME, analyst, create_by_hand, runs
 from support.workspace import PASSWORD
@@ -37,11 +38,12 @@ OTHER_READINGS = Readings(
 @pytest.fixture(autouse=True)
 def _a_stack_that_uses_everything(workspace, emulator):
     workspace.agent(
-        spec=analyst() | {"models": {"orchestration": "claude-sonnet-5"}},
-        smoke=[CASE | {"role": "analyst"}],
+        spec=analyst() | {"models": {"orchestration": "claude-opus-5"}},
+        smoke=[CASE | {"role": "analyst", "expect": {"rubric": "Is polite."}}],
         intelligence=True,
     )
     create_by_hand(emulator)
+    emulator.script.verdicts = [{}]
 
 
 def doctor(workspace, code=0):
@@ -104,9 +106,9 @@ def test_it_keeps_to_what_it_announced_and_leaves_nothing_behind(workspace, emul
             "CREATE WAREHOUSE IF NOT EXISTS WH ",
         ),
         (
-            {"models": ["auto"]},
+            {"models": ["auto", DEFAULT_JUDGE]},
             {"model_2": "failed: the run failed with error 399504"},
-            "Correct the model 'claude-sonnet-5' in the agents' files. If its name is right:\n    ALTER ACCOUNT SET",
+            "Correct the model 'claude-opus-5' in the agents' files. If its name is right:\n    ALTER ACCOUNT SET",
         ),
         (
             {"missing": ["ANALYST"]},
@@ -122,6 +124,11 @@ def test_it_keeps_to_what_it_announced_and_leaves_nothing_behind(workspace, emul
             {"faults": [Fault(kind="error", code=1003, statement="UNSET ALIAS", times=None)]},
             {"alias": "failed: Snowflake refused `ALTER AGENT ... MODIFY VERSION ... UNSET ALIAS` with error 001003"},
             "Leave `alias` out of the agents' files",
+        ),
+        (
+            {"verdicts": []},
+            {"judge": "failed: it gives none"},
+            "GRANT USE AI FUNCTIONS ON ACCOUNT TO ROLE SYSADMIN;",
         ),
         (
             {"credentials": []},

@@ -34,7 +34,7 @@ def command(stack: str, json_file: Path | None) -> None:
     loaded.problems.raise_errors()
     settings = loaded.config.settings
     agents = [agent.definition for agent in loaded.agents.values()]
-    needs = needs_of((settings.database or "", settings.schema_ or ""), agents, "")
+    needs = needs_of((settings.database or "", settings.schema_ or ""), agents, settings.judge_model)
     runtime = mapping(project.project_file and project.project_file.plain(), "runtime", "options")
     connection = connection_for(loaded.config)
 
