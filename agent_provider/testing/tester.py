@@ -64,20 +64,21 @@ class Tester:
             found = memo.get("agent", lambda: DeployedAgent.find(self.account, agent.name))
             return asker.attempt(found or DeployedAgent(self.account, agent.name, agent.spec), case)
 
-        report: GateReport
         cases = [*agent.cases, *self._evals(agent).cases] if compare and deployed else []
         with CandidateAgent(self.copies, agent.name, agent.spec) as candidate:
-            report, firsts = together(
+            both = together(
                 lambda: self._test(asker, candidate, agent, ask_real if deployed else None),
                 lambda: each(ask_real, cases),
             )
+
+        report: GateReport = both[0]
 
         def complete(trial: Trial, first: Result) -> None:
             trial.deployed.insert(0, first)
             while trial.has_passed and len(trial.deployed) < _COMPARED_TRIES and not trial.deployed[-1].passed:
                 trial.deployed.append(ask_real(trial.case))
 
-        each(lambda pair: complete(*pair), zip(report.trials, firsts, strict=False))
+        each(lambda pair: complete(*pair), zip(report.trials, both[1], strict=False))
         return report
 
     def audit(self, agent: Definition, real: DeployedAgent) -> GateReport:

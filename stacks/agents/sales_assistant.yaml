@@ -43,3 +43,5 @@ smoke:
       - What was revenue last quarter?
       - And by region?
     expect: {contains: [EMEA], tools: [Revenue]}
+evals:
+  file: sales.csv

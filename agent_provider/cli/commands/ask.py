@@ -1,0 +1,115 @@
+"""`cortex-agents ask`."""
+
+import sys
+from pathlib import Path
+
+import click
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from agent_provider.cli import bench, options
+from agent_provider.cli.output import say
+from agent_provider.cli.project import valid_stack
+from agent_provider.definition.cases import Case, Turn
+from agent_provider.definition.spec import Json
+from agent_provider.errors import AgentError, one_line, printable
+from agent_provider.snowflake.concurrency import each
+from agent_provider.testing.asking import Asker
+from agent_provider.testing.reply import AgentReply
+from agent_provider.testing.shown import Grid
+from agent_provider.testing.targets import CandidateAgent, DeployedAgent, Respondent
+
+_MAX_ROWS = 30
+
+
+@click.command("ask")
+@options.one_stack
+@click.argument("agent")
+@click.argument("question")
+@click.option("--candidate", is_flag=True, help="Ask the file as it is, on a temporary copy.")
+@click.option("--compare", is_flag=True, help="Ask both the deployed agent and the file.")
+@bench.role_option
+@options.json_file
+def command(
+    stack: str, agent: str, question: str, candidate: bool, compare: bool, role: str | None, json_file: Path | None
+) -> None:
+    """Ask an agent one question, and show its answer, tables, tools and SQL. Releases nothing."""
+    if candidate and compare:
+        raise click.UsageError("--compare asks the file too. Leave out --candidate")
+    if not question.strip():
+        raise click.UsageError("the question is empty. Write one")
+    quiet = bench.prepare_reports(json_file)
+    loaded = valid_stack(stack)
+    first, *others = (found.definition for found in loaded.select((agent,)))
+    if others:
+        raise AgentError(f"{agent!r} could be {first.name} or {others[0].name}. Give the full name")
+    case = Case("question", (Turn(question),), role or loaded.config.settings.smoke_role)
+
+    with (
+        bench.open_bench(loaded, f"Asking {first.name}") as place,
+        CandidateAgent(place.copies, first.name, first.spec) as copy,
+    ):
+        asked: dict[str, Respondent] = (
+            {} if candidate else {"deployed": DeployedAgent(place.account, first.name, first.spec)}
+        )
+        asked |= {"candidate": copy} if candidate or compare else {}
+        asker = Asker(place.account, "", place.before_run)
+        replies = dict(zip(asked, each(lambda whom: asker.reply_to(whom, case), asked.values()), strict=True))
+
+    for side, reply in () if quiet else replies.items():
+        _show(bench.wide_console(), f"{first.name}, {side}", reply)
+    options.write_json(json_file, {side: _as_data(reply) for side, reply in replies.items()})
+    if "deployed" in replies and "399513" in replies["deployed"].failure:
+        say("If the agent is not deployed yet, add --candidate to ask its file.")
+    sys.exit(1 if any(reply.failure for reply in replies.values()) else 0)
+
+
+def _as_data(reply: AgentReply) -> Json:
+    return {
+        "answer": reply.shown.text,
+        "tables": [{"title": each.title, "columns": each.columns, "rows": each.rows} for each in reply.shown.tables],
+        "tools": [
+            {"name": call.name, "worked": call.worked, "sql": call.sql, "error": call.error} for call in reply.calls
+        ],
+        "warnings": [warning.message for warning in reply.out_of_reach],
+        "error": f"{reply.failure} {reply.failure_detail}".strip() or None,
+        "seconds": round(reply.seconds, 2),
+        "tokens": reply.tokens,
+    }
+
+
+def _show(console: Console, title: str, reply: AgentReply) -> None:
+    cost = f"  {reply.seconds:.1f} s, {reply.tokens:,} tokens"
+    console.print(Text.assemble((one_line(title), "bold"), (cost, "dim")), end="\n\n")
+    if reply.shown.text:
+        console.print(Text(printable(reply.shown.text)), end="\n\n")
+    for grid in reply.shown.tables:
+        _show_table(console, grid)
+    # The step that only opens an Analyst tool says nothing that its SQL step does not.
+    busy = {call.name for call in reply.calls if call.worked or call.error}
+    for call in (call for call in reply.calls if call.worked or call.error or call.name not in busy):
+        state = (f" failed: {one_line(call.error)}", "red") if call.error else ""
+        console.print(Text.assemble(("Tool ", "dim"), (one_line(call.name), "cyan"), state))
+        if call.sql:
+            console.print(Padding(Text(printable(call.sql)), (0, 0, 0, 2), expand=False))
+    for warning in reply.out_of_reach:
+        console.print(Text(f"warning: {one_line(warning.message)}", "yellow"))
+    if reply.failure:
+        console.print(Text(printable(f"could not run: {reply.failure} {reply.failure_detail}".strip()), "red"))
+    console.print()
+
+
+def _show_table(console: Console, grid: Grid) -> None:
+    columns = (Column(Text(one_line(name)), overflow="fold") for name in grid.columns)
+    table = Table(
+        *columns, title=Text(one_line(grid.title)) or None, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
+    )
+    for row in grid.rows[:_MAX_ROWS]:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    console.print(table)
+    if len(grid.rows) > _MAX_ROWS:
+        console.print(Text(f"and {len(grid.rows) - _MAX_ROWS:,} more rows. --json has all of them.", "dim"))
+    console.print()
