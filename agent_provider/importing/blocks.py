@@ -1,6 +1,8 @@
 """Whether a statement in Snowflake Scripting or a Jinja template is sure to run when its script is run."""
 
 from agent_provider.importing.statements import Statement
+from agent_provider.loading.nodes import MAX_DEPTH
+from agent_provider.loading.problems import refuse
 
 _CONDITION = "it runs only under a condition or in a loop"
 _HANDLER = "it runs only after an error"
@@ -30,7 +32,9 @@ class Blocks:
     def enter(self, statement: Statement) -> None:
         """Takes such words from the start of a statement."""
         while self._step(statement):
-            pass
+            if len(self._open) > MAX_DEPTH:
+                advice = "Close each with END"
+                raise refuse(statement.place, f"blocks nest more than {MAX_DEPTH} deep, which is the limit. {advice}")
 
     def _step(self, statement: Statement) -> bool:
         if statement.accept("BEGIN"):
@@ -42,7 +46,7 @@ class Blocks:
         elif statement.accept("LOOP", "REPEAT"):
             self._open.append(_CONDITION)
         elif statement.accept("ELSEIF", "WHEN"):
-            statement.skip_past("THEN")
+            return bool(statement.skip_past("THEN"))
         elif statement.accept("EXCEPTION"):
             self._open[-1:] = [_HANDLER]
         elif statement.accept("END", "UNTIL"):
@@ -53,7 +57,7 @@ class Blocks:
                 self._open.append(_CONDITION)
             elif statement.word in ("ENDIF", "ENDFOR", "ENDMACRO"):
                 del self._open[-1:]
-            statement.skip_past(*_JINJA_ENDS)
+            return bool(statement.skip_past(*_JINJA_ENDS))
         elif defines_routine(statement) and (body := statement.skip_past("AS DECLARE", "AS BEGIN", "THEN BEGIN")):
             self._next_is_routine = True
             if body != "AS DECLARE":

@@ -1,7 +1,6 @@
 """Agents in SQL scripts. A statement that changes an agent is either followed or reported with its line."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -113,16 +112,20 @@ class _Session:
         place = statement.place
         if statement.accept("FROM"):
             raise _NotFollowed("it runs another file. If that one changes an agent, name it too")
-        with suppress(InvalidInput):
-            text = statement.text()
-            if depth < _MAX_NESTED_STRINGS and (statement.is_read or statement.word == "USING"):
-                self.run(split(text, place), depth + 1)
-                return True
-        return False
+        try:
+            inner = split(statement.text(), place)
+        except InvalidInput:
+            return False
+        if depth >= _MAX_NESTED_STRINGS or not (statement.is_read or statement.word == "USING"):
+            return False
+        self.run(inner, depth + 1)
+        return True
 
     def _set(self, statement: Statement) -> None:
         name = statement.word
-        self._variables = {key: value for key, value in self._variables.items() if name not in (key, "(")}
+        self._variables.pop(name, None)
+        if name == "(":  # Several at once.
+            self._variables.clear()
         if statement.skip_past("=") and not statement.word:
             value = statement.text()
             self._variables |= {name: value} if statement.is_read else {}

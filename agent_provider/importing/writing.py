@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from agent_provider.definition import fields
 from agent_provider.definition.agent import PRIVILEGES, Definition
 from agent_provider.definition.names import Name, spell
-from agent_provider.definition.spec import Json, digest
+from agent_provider.definition.spec import Json, compact, digest
 from agent_provider.definition.text import to_yaml
 from agent_provider.importing.variables import Variables
 from agent_provider.loading import documents
@@ -75,7 +75,11 @@ def in_order(spec: Json) -> Json:
 
 
 def adopt_lines(entries: Sequence[str], indent: str) -> str:
-    return "".join(f"{indent}- {to_yaml(entry, inline=True).strip()}\n" for entry in entries)
+    return "".join(f"{indent}- {_on_one_line(entry)}\n" for entry in entries)
+
+
+def _on_one_line(entry: str) -> str:
+    return compact(entry) if "\n" in entry else to_yaml([entry], inline=True).strip()[1:-1]
 
 
 def with_adoptions(text: str, entries: Sequence[str]) -> str | None:
@@ -106,7 +110,7 @@ def _insert(text: str, config: Node, entries: Sequence[str]) -> str:
     key, value = adopt.heading, adopt.place
     opening = lines[value.line - 1][value.column - 1 :]
     if adopt.items and opening.startswith("["):
-        added = "".join(f"{to_yaml([entry], inline=True).strip()[1:-1]}, " for entry in entries)
+        added = "".join(f"{_on_one_line(entry)}, " for entry in entries)
         lines[value.line - 1] = lines[value.line - 1][: value.column] + added + opening[1:]
     else:
         indent = " " * (value.column - 1 if adopt.items else key.column + 1)

@@ -22,10 +22,12 @@ MAX_EXPANDED_CHARACTERS = 2_000_000
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _NUMBER = re.compile(r"(?!-0$)-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_PLAIN_SPACE = "Replace the no-break space with a plain one"
 # What to say about a syntax error, by what stands on its line or the one before.
 _ADVICE = {
     r"^ *\t": "Indent with spaces, not tabs",
-    r"^ *\xa0|[:-]\xa0": "Replace the no-break space with a plain one",
+    r"^ *\xa0|[:-]\xa0": _PLAIN_SPACE,
+    r"^\s*(//|/\*)": "Remove the comment, or start it with #",
     r"[{\[,] *[\w ]*:? *\$\{": "Inside { } or [ ], put ${...} in quotes",
     "": "Check the indentation, close brackets and quotes, and quote text that holds ': '",
 }
@@ -192,6 +194,8 @@ class _Reader:
             key, value = self._node(event, depth), self._node(self._next(), depth)
             name = event.value if isinstance(event, yaml.ScalarEvent) else key.text
             value.key_place = key.place
+            if value.unquoted and value.place.line > key.place.line and re.match(r"([a-z_]+:|-)\xa0", value.text):
+                raise refuse(value.place, f"YAML takes this line for text, and not for a key or item. {_PLAIN_SPACE}")
             if isinstance(key.value, dict | list):
                 self._problems.error(key.place, "a key must be text. Quote a value that starts with { or [")
             elif name == "<<" and not getattr(event, "style", None):

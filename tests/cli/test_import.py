@@ -186,6 +186,12 @@ def test_a_short_name_lands_where_the_script_would_have_put_it(workspace, before
     assert written.split()[1:] == ([name] if name else [])
 
 
+def test_a_name_with_a_line_break_is_adopted(workspace):
+    workspace.write("a.sql", 'CREATE AGENT db.s."two\nlines" FROM SPECIFICATION $$models: {}$$')
+    workspace.cli("import", "--stack", "dev", "a.sql")
+    assert list(imported(workspace)) == ['DB.S."two\nlines"']
+
+
 def test_sources_that_are_not_there(workspace, emulator):
     emulator.script.missing = ["DB.NOPE"]
     assert "cannot be read" in workspace.cli("import", "--stack", "dev", "nope.sql", code=1).stderr

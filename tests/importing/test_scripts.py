@@ -168,6 +168,11 @@ def test_a_mistake_in_a_spec_inside_a_block_has_the_files_line():
     assert skipped.startswith("a.sql:5:1: duplicate key")
 
 
+def test_blocks_cannot_nest_without_limit():
+    with pytest.raises(InvalidInput, match="nest more than 64 deep"):
+        script("IF " * 100)
+
+
 WORDS = f"{CREATE} {LIST} {GRANT} BEGIN END IF THEN EXECUTE IMMEDIATE USE SET = IDENTIFIER ( ) $ . ; ! {{% 'x' ALL IN"
 
 

@@ -85,6 +85,8 @@ REFUSED = {
     "list": ("- a", "must be a mapping"),
     "tab": ("spec:\n\tmodels: {}", "Indent with spaces"),
     "no-break space": ("comment:\xa0x\nspec: {}", "no-break space"),
+    "no-break space in an only key": ("spec:\n  instructions:\n    response:\xa0Be kind", "no-break space"),
+    "JSON with a comment": ('// Exported\n{"spec": {}}', "Remove the comment"),
     "fence": ("```yaml\nspec: {}\n```", "Markdown fence"),
     "bare var": ("spec: {models: {orchestration: ${var.model}}}", "put ${...} in quotes"),
     "template": ("spec: {}\ncomment: {{ name }}", "Quote a value"),
