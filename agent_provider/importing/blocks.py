@@ -1,6 +1,6 @@
 """Whether a statement in Snowflake Scripting or a Jinja template is sure to run when its script is run."""
 
-from agent_provider.importing.statements import Statement
+from agent_provider.importing.statements import ScriptStatement
 from agent_provider.loading.nodes import MAX_DEPTH
 from agent_provider.loading.problems import refuse
 
@@ -12,7 +12,7 @@ _JINJA_TAGS = ("{%", "{%-", "{%+")
 _JINJA_ENDS = ("%}", "-%}", "+%}")
 
 
-def defines_routine(statement: Statement) -> bool:
+def defines_routine(statement: ScriptStatement) -> bool:
     kinds = ("PROCEDURE", "FUNCTION", "TASK", "ALERT")
     return statement.word in ("CREATE", "WITH", "ALTER") and bool(statement.copy().skip_past(*kinds))
 
@@ -29,14 +29,14 @@ class Blocks:
     def doubt(self) -> str:
         return ROUTINE if self._next_is_routine else next(filter(None, self._open), "")
 
-    def enter(self, statement: Statement) -> None:
+    def enter(self, statement: ScriptStatement) -> None:
         """Takes such words from the start of a statement."""
         while self._step(statement):
             if len(self._open) > MAX_DEPTH:
                 advice = "Close each with END"
                 raise refuse(statement.place, f"blocks nest more than {MAX_DEPTH} deep, which is the limit. {advice}")
 
-    def _step(self, statement: Statement) -> bool:
+    def _step(self, statement: ScriptStatement) -> bool:
         if statement.accept("BEGIN"):
             if not (statement.is_read or statement.accept("TRANSACTION", "WORK", "NAME")):
                 self._begin()

@@ -6,11 +6,12 @@ from typing import Any
 
 from agent_provider.definition.agent import PRIVILEGES, Definition, Grant
 from agent_provider.definition.names import Name, spell
-from agent_provider.definition.spec import Json, strings
+from agent_provider.definition.spec import strings
 from agent_provider.importing.blocks import ROUTINE, Blocks, defines_routine
+from agent_provider.importing.clauses import read_clauses, read_properties
 from agent_provider.importing.found import FROM_ACCOUNT, Skipped, skipped_for
 from agent_provider.importing.gathered import Gathered
-from agent_provider.importing.statements import Statement, split
+from agent_provider.importing.statements import ScriptStatement, split
 from agent_provider.loading.problems import InvalidInput, Place, refuse
 
 _MAX_NESTED_STRINGS = 5
@@ -25,10 +26,10 @@ class _NotFollowed(Exception):
 
 def read_script(path: str, text: str, home: Name, gathered: Gathered) -> None:
     """`home` completes short names until the script says USE."""
-    _Session(home, gathered).run(split(text, Place(path)), 0)
+    _Follower(home, gathered).run(split(text, Place(path)), 0)
 
 
-class _Session:
+class _Follower:
     def __init__(self, home: Name, gathered: Gathered) -> None:
         self._gathered = gathered
         # The current database and schema, each with the place that chose it. Empty where a template did.
@@ -36,7 +37,7 @@ class _Session:
         self._chosen: list[Place | None] = [None, None]
         self._variables: dict[str, str] = {}
 
-    def run(self, statements: list[Statement], depth: int) -> None:
+    def run(self, statements: list[ScriptStatement], depth: int) -> None:
         blocks = Blocks()
         for statement in statements:
             whole = statement.copy()
@@ -58,7 +59,7 @@ class _Session:
                 self._gathered.not_followed(error.problems[0].place, error.problems[0].message)
             self._report(statement, f"no semicolon parts it from the statement on line {place.line}")
 
-    def _report(self, statement: Statement, reason: str) -> None:
+    def _report(self, statement: ScriptStatement, reason: str) -> None:
         for place, creates in statement.about_agents():
             if creates:
                 advice = f"Make it a statement of its own, or {FROM_ACCOUNT}"
@@ -66,7 +67,7 @@ class _Session:
             else:
                 self._gathered.not_followed(place, f"{reason}. {_BY_HAND}")
 
-    def _doubt(self, statement: Statement, reason: str) -> None:
+    def _doubt(self, statement: ScriptStatement, reason: str) -> None:
         """After a USE or SET that may have run, neither the old value nor the new one is known to hold."""
         if reason != ROUTINE and statement.word in ("USE", "SET"):
             home, variables = self._home, dict(self._variables)
@@ -74,7 +75,7 @@ class _Session:
             self._home = tuple(new if new == old else "" for old, new in zip(home, self._home, strict=True))
             self._variables = dict(variables.items() & self._variables.items())
 
-    def _follow(self, statement: Statement, depth: int) -> bool:
+    def _follow(self, statement: ScriptStatement, depth: int) -> bool:
         """False for a statement that is not about an agent, as far as its first words tell."""
         place = statement.place
         if statement.accept("CREATE"):
@@ -108,7 +109,7 @@ class _Session:
             self._change(statement, place, name, comment=comment)
         return True
 
-    def _execute(self, statement: Statement, depth: int) -> bool:
+    def _execute(self, statement: ScriptStatement, depth: int) -> bool:
         place = statement.place
         if statement.accept("FROM"):
             raise _NotFollowed("it runs another file. If that one changes an agent, name it too")
@@ -121,7 +122,7 @@ class _Session:
         self.run(inner, depth + 1)
         return True
 
-    def _set(self, statement: Statement) -> None:
+    def _set(self, statement: ScriptStatement) -> None:
         name = statement.word
         self._variables.pop(name, None)
         if name == "(":  # Several at once.
@@ -130,7 +131,7 @@ class _Session:
             value = statement.text()
             self._variables |= {name: value} if statement.is_read else {}
 
-    def _enter(self, statement: Statement) -> None:
+    def _enter(self, statement: ScriptStatement) -> None:
         """USE makes a database or schema current, and so does creating it."""
         place, kind = statement.place, statement.accept("SCHEMA", "DATABASE ROLE", "DATABASE")
         if kind == "DATABASE ROLE":
@@ -145,7 +146,7 @@ class _Session:
         else:
             self._home, self._chosen = (*parts, "PUBLIC")[:2], [place, place]
 
-    def _completed(self, statement: Statement, size: int) -> tuple[str, ...]:
+    def _completed(self, statement: ScriptStatement, size: int) -> tuple[str, ...]:
         place, parts = statement.place, statement.name(self._variables, most=size)
         missing = size - len(parts)
         for part, chosen in zip(self._home[:missing], self._chosen, strict=False):
@@ -154,10 +155,10 @@ class _Session:
                 raise refuse(place, f"{cause}. Write the name in full, or {FROM_ACCOUNT}")
         return (*self._home[:missing], *parts)
 
-    def _agent(self, statement: Statement) -> Name:
+    def _agent(self, statement: ScriptStatement) -> Name:
         return Name(*self._completed(statement, 3))
 
-    def _define(self, named: Statement, agent: Definition, *, creates: bool) -> None:
+    def _define(self, named: ScriptStatement, agent: Definition, *, creates: bool) -> None:
         """`named` is the statement as it was just before the agent's name."""
         place, missing = named.place, 3 - len(named.name(self._variables))
         if None in self._chosen[:missing]:
@@ -168,11 +169,11 @@ class _Session:
             )
         self._gathered.define(place, agent, creates=creates)
 
-    def _change(self, statement: Statement, place: Place, name: Name, **changes: Any) -> None:
+    def _change(self, statement: ScriptStatement, place: Place, name: Name, **changes: Any) -> None:
         statement.end()
         self._gathered.amend(place, name, lambda agent: replace(agent, **changes))
 
-    def _create(self, statement: Statement, place: Place) -> bool:
+    def _create(self, statement: ScriptStatement, place: Place) -> bool:
         mode = statement.accept("OR REPLACE", "OR ALTER")
         kinds = set(iter(lambda: statement.accept("SECURE", "TRANSIENT", "TEMPORARY", "TEMP"), ""))
         if statement.word in ("DATABASE", "SCHEMA"):
@@ -187,7 +188,7 @@ class _Session:
             name = self._agent(statement)
             if not mode and name in self._gathered.agents:
                 raise _NotFollowed(f"{self._gathered.places[name]} has created {name}, and this does not replace it")
-            properties = {"secure": "SECURE" in kinds, **_clauses(statement)}
+            properties = {"secure": "SECURE" in kinds, **read_clauses(statement)}
         except InvalidInput as error:
             self._refuse(name, error)
             return True
@@ -206,15 +207,15 @@ class _Session:
         if name:
             self._gathered.agents.pop(name, None)
 
-    def _alter(self, statement: Statement, place: Place) -> None:
+    def _alter(self, statement: ScriptStatement, place: Place) -> None:
         if statement.copy().skip_past("MODIFY LIVE VERSION SET SPECIFICATION"):
             self._alter_spec(statement, place)
             return
         name = self._agent(statement)
         if statement.accept("COMMIT", "ADD LIVE VERSION FROM LAST"):  # Neither changes the newest spec.
-            _properties(statement)  # The comment is the version's.
+            read_properties(statement)  # The comment is the version's.
             statement.end()
-        elif statement.accept("SET") and (properties := _properties(statement)):
+        elif statement.accept("SET") and (properties := read_properties(statement)):
             self._change(statement, place, name, **properties)
         elif statement.accept("DEFAULT_VERSION =") and statement.text().upper() == "LAST":
             statement.end()
@@ -225,7 +226,7 @@ class _Session:
         else:
             raise _NotFollowed(f"of ALTER AGENT, only a new spec, COMMENT, PROFILE and SECURE are read. {_BY_HAND}")
 
-    def _alter_spec(self, statement: Statement, place: Place) -> None:
+    def _alter_spec(self, statement: ScriptStatement, place: Place) -> None:
         named, name = statement.copy(), None
         try:
             name = self._agent(statement)
@@ -242,13 +243,13 @@ class _Session:
             self._gathered.remark(place, f"no file creates {name}, so a comment or profile that it has is not known")
             self._define(named, Definition(name, spec), creates=False)
 
-    def _list(self, statement: Statement, place: Place) -> bool:
+    def _list(self, statement: ScriptStatement, place: Place) -> bool:
         verb = statement.skip_past("ADD AGENT", "DROP AGENT")
         if verb:
             self._change(statement, place, self._agent(statement), intelligence=verb == "ADD AGENT")
         return bool(verb)
 
-    def _grant(self, statement: Statement, place: Place, *, granting: bool) -> bool:
+    def _grant(self, statement: ScriptStatement, place: Place, *, granting: bool) -> bool:
         privileges: set[str] = set()
         while word := statement.accept(*PRIVILEGES, "ALL PRIVILEGES", "ALL", ","):
             privileges |= set(PRIVILEGES) if word.startswith("ALL") else {word} - {","}
@@ -285,46 +286,9 @@ class _Session:
         return True
 
 
-def _why_unknown(statement: Statement) -> str:
+def _why_unknown(statement: ScriptStatement) -> str:
     if defines_routine(statement):
         return ROUTINE
     if statement.word == "EXECUTE":
         return "its text is put together only when the script runs"
     return f"it is part of the statement that starts with {statement.word or 'a quote'} on line {statement.place.line}"
-
-
-def _properties(statement: Statement) -> dict[str, Any]:
-    """In any order, as people write them."""
-    found: dict[str, Any] = {}
-    while True:
-        if statement.accept("COMMENT =", "COMMENT"):
-            found["comment"] = statement.text()
-        elif statement.accept("PROFILE =", "PROFILE"):
-            found["profile"] = statement.mapping()
-        elif statement.accept("SECURE ="):
-            found["secure"] = statement.expect("TRUE", "FALSE") == "TRUE"
-        elif not statement.accept("WITH", ","):
-            return found
-
-
-def _clauses(statement: Statement) -> Json:
-    """All that follows the name in CREATE AGENT."""
-    found = _properties(statement)
-    while not statement.is_read or "spec" not in found:
-        if statement.accept("COPY GRANTS"):
-            found["copies_grants"] = True
-        elif "spec" in found:
-            statement.end()
-        elif statement.accept("FROM SPECIFICATION"):
-            found["spec"] = statement.mapping()
-        elif statement.word == "FROM":
-            raise refuse(statement.place, f"the spec is not in this script. Name its file, or {FROM_ACCOUNT}")
-        elif statement.word.isidentifier():
-            advice = (
-                "Its clauses are COMMENT, PROFILE, SECURE, COPY GRANTS and FROM SPECIFICATION, which holds all else"
-            )
-            raise refuse(statement.place, f"{statement.word} is no clause of CREATE AGENT. {advice}")
-        else:
-            raise statement.unexpected("FROM SPECIFICATION")
-        found |= _properties(statement)
-    return found

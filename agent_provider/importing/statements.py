@@ -30,7 +30,7 @@ class _Tokenizer(Snowflake.Tokenizer):
     COMMANDS = set()  # Or all that follows EXECUTE would be one token.
 
 
-class Statement:
+class ScriptStatement:
     def __init__(self, origin: Place, script: str, tokens: list[Token]) -> None:
         self._origin = origin
         self._script = script
@@ -59,8 +59,8 @@ class Statement:
         line = token.line - self._script.count("\n", token.start, token.end)  # A token has the line where it ends.
         return Place(self._origin.path, self._origin.line + line - 1)
 
-    def copy(self) -> "Statement":
-        other = Statement(self._origin, self._script, self._tokens)
+    def copy(self) -> "ScriptStatement":
+        other = ScriptStatement(self._origin, self._script, self._tokens)
         other._at = self._at
         return other
 
@@ -166,10 +166,10 @@ class Statement:
             yield Place(self._origin.path, line), bool(match["creates"]) and has_spec
 
 
-def split(text: str, origin: Place) -> list[Statement]:
+def split(text: str, origin: Place) -> list[ScriptStatement]:
     try:
         tokens = _Tokenizer(Snowflake()).tokenize(text)
     except TokenError as error:
         raise refuse(origin, f"the script cannot be split into statements: {error}. Close its quotes") from None
     groups = groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON)
-    return [Statement(origin, text, list(group)) for is_separator, group in groups if not is_separator]
+    return [ScriptStatement(origin, text, list(group)) for is_separator, group in groups if not is_separator]

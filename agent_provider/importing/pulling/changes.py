@@ -22,7 +22,7 @@ class ChangedInBoth(Exception):
     """The file has another change to the same value."""
 
 
-class Change(NamedTuple):
+class FieldEdit(NamedTuple):
     """Fields that are written together or not at all, such as a new tool and its resource."""
 
     fields: list[Field]
@@ -60,7 +60,7 @@ def _names(values: Json) -> list[str]:
     return list(_parts(values, "tools") or ())
 
 
-def changes(before: Json, edited: Json, file: Json) -> Iterator[Change]:
+def changes(before: Json, edited: Json, file: Json) -> Iterator[FieldEdit]:
     found: list[Field] = [(key,) for key in ("comment", "profile", "secure")]
     for key in edited["spec"] | before["spec"]:
         old, new, written = (_parts(values, key) if key in _SECTIONS else None for values in (before, edited, file))
@@ -75,12 +75,12 @@ def changes(before: Json, edited: Json, file: Json) -> Iterator[Change]:
         together = [field for field in group.fields if field in waiting]
         waiting = {field: None for field in waiting if field not in together}
         yield group._replace(fields=together)
-    yield from (Change([field]) for field in waiting)
+    yield from (FieldEdit([field]) for field in waiting)
     if by_name and _names(before) != _names(edited):
-        yield Change([ORDER])
+        yield FieldEdit([ORDER])
 
 
-def _tool_changes(before: Json, edited: Json) -> Iterator[Change]:
+def _tool_changes(before: Json, edited: Json) -> Iterator[FieldEdit]:
     def of(*names: str) -> list[Field]:
         return [("spec", key, name) for key in ("tools", "tool_resources") for name in names]
 
@@ -90,12 +90,12 @@ def _tool_changes(before: Json, edited: Json) -> Iterator[Change]:
     old, new = _names(before), _names(edited)
     renamed = {a: b for a, b in zip(old, new, strict=False) if a not in new and b not in old}
     renamed = {a: b for a, b in renamed.items() if kind(before, a) == kind(edited, b)}
-    yield from (Change(of(*pair), pair) for pair in renamed.items())
-    yield from (Change(of(name)) for name in old if name not in new and name not in renamed)
-    yield from (Change(of(name)) for name in new if name not in old and name not in renamed.values())
+    yield from (FieldEdit(of(*pair), pair) for pair in renamed.items())
+    yield from (FieldEdit(of(name)) for name in old if name not in new and name not in renamed)
+    yield from (FieldEdit(of(name)) for name in new if name not in old and name not in renamed.values())
 
 
-def applied(change: Change, before: Json, edited: Json, file: Json) -> Json:
+def applied(change: FieldEdit, before: Json, edited: Json, file: Json) -> Json:
     """The file's values with one change made."""
     result = deepcopy(file)
     for field in change.fields:

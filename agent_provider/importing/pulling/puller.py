@@ -10,9 +10,9 @@ from agent_provider.definition.references import Path
 from agent_provider.definition.spec import Json, tool_name
 from agent_provider.definition.text import line_diff
 from agent_provider.importing.pulling import changes
-from agent_provider.importing.pulling.changes import ABSENT, ORDER, TOOLS, Change, Field, same, value_of, values_of
+from agent_provider.importing.pulling.changes import ABSENT, ORDER, TOOLS, Field, FieldEdit, same, value_of, values_of
 from agent_provider.importing.pulling.editor import CannotEdit
-from agent_provider.importing.pulling.rewriting import Elsewhere, Rewriter, Sources, Value
+from agent_provider.importing.pulling.rewriting import Elsewhere, Rewriter, Sources, Stages
 from agent_provider.importing.pulling.spelling import carried
 from agent_provider.importing.variables import Variables
 from agent_provider.importing.writing import in_order
@@ -48,7 +48,7 @@ class Pulled:
     errors: list[Problem] = field(default_factory=list)
 
 
-class _Version(NamedTuple):
+class _FileState(NamedTuple):
     """One text of the file, and what the stack makes of it."""
 
     text: str
@@ -103,12 +103,12 @@ class _Puller:
         others = [project.config(name, Problems()).variables for name in project.stack_files]
         self._variables = {k: v for k, v in stack.config.variables.items() if all(k in each for each in others)}
 
-    def _load(self, text: str) -> _Version:
+    def _load(self, text: str) -> _FileState:
         project = self._project.with_one_agent(self._path, text.encode())
         stack, file = project.load_with(self._config, Problems()), project.agent_files[self._path]
         if file is None or self._name not in stack.agents:
             raise CannotEdit
-        return _Version(text, file, stack.templates[self._name], values_of(stack.agents[self._name].definition))
+        return _FileState(text, file, stack.templates[self._name], values_of(stack.agents[self._name].definition))
 
     def _override_at(self, path: Path) -> tuple[Node, int] | None:
         """The value of an override that is nearest to a path, and how many of its steps lead there."""
@@ -119,7 +119,7 @@ class _Puller:
         node, _ = self._override_at(path) or (self._config.node, 0)
         return Elsewhere(node.heading, f"the override in stack {self._config.name} decides this")
 
-    def write(self, change: Change, before: Json, edited: Json) -> None:
+    def write(self, change: FieldEdit, before: Json, edited: Json) -> None:
         now, target = self.now, TOOLS if change.fields == [ORDER] else change.fields[0]
         try:
             wanted = changes.applied(change, before, edited, now.values)
@@ -131,7 +131,7 @@ class _Puller:
         fresh = escape(wanted) | {"spec": Variables(self._variables).spec(self._name, wanted["spec"])}
         try:
             rewriter = Rewriter(now.text, now.file, self._sources, change.renamed)
-            written = self._load(rewriter.text(Value((), now.file, now.template, now.values, wanted, fresh)))
+            written = self._load(rewriter.text(Stages((), now.file, now.template, now.values, wanted, fresh)))
         except CannotEdit:
             raise self._failure(target) from None
         compared = (lambda values: values) if change.fields == [ORDER] else changes.in_any_order

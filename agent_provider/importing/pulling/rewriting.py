@@ -30,7 +30,7 @@ class Sources(NamedTuple):
     overridden: Callable[[Path], Elsewhere]
 
 
-class Value(NamedTuple):
+class Stages(NamedTuple):
     """One value at each stage. `old` is what the stack gets now, and `new` what it should get."""
 
     path: Path
@@ -54,7 +54,7 @@ class Rewriter:
         written = self._file.value(("spec",))
         self._spec_text = Editor(written) if isinstance(written, str) else None
 
-    def text(self, root: Value) -> str:
+    def text(self, root: Stages) -> str:
         self._rewrite(root)
         if self._spec_text and self._spec_text.text != self._file.value(("spec",)):
             self._file.set(("spec",), self._spec_text.text)
@@ -70,12 +70,12 @@ class Rewriter:
                 raise Elsewhere(node.place, reason) from None
             raise
 
-    def _require_own(self, value: Value) -> None:
+    def _require_own(self, value: Stages) -> None:
         """Before a value is replaced or removed whole. What an override hides of it, other stacks still get."""
         if value.template.place.path != self._path or not same(value.file.plain(), value.template.plain()):
             raise self._sources.overridden(value.named)
 
-    def _rewrite(self, value: Value) -> None:
+    def _rewrite(self, value: Stages) -> None:
         if same(value.old, value.new):
             return
         shapes = {type(each) for each in (value.file.value, value.template.value, value.old, value.new)}
@@ -88,10 +88,10 @@ class Rewriter:
             written = self._text(value) if placeholders(value.template.text) else value.fresh
             self._edit(Editor.set, value.path, value.file, written)
 
-    def _mapping(self, value: Value) -> None:
-        def inner(key: str, new_key: str) -> Value:
+    def _mapping(self, value: Stages) -> None:
+        def inner(key: str, new_key: str) -> Stages:
             values = value.old.get(key, ABSENT), value.new.get(new_key, ABSENT), value.fresh.get(new_key)
-            return Value((*value.path, key), value.file[key], value.template[key], *values, (*value.named, key))
+            return Stages((*value.path, key), value.file[key], value.template[key], *values, (*value.named, key))
 
         gone = [key for key in value.old if key not in value.new]
         was, now = self._renamed if self._renamed and value.path == ("spec", "tool_resources") else (None, None)
@@ -115,7 +115,7 @@ class Rewriter:
             self._require_own(child)
             self._edit(Editor.remove, child.path, child.file)
 
-    def _list(self, value: Value) -> None:
+    def _list(self, value: Stages) -> None:
         if value.path != TOOLS:
             self._require_own(value)
         # Where the file has each item. An override may hide some of the file's tools, and add others.
@@ -127,13 +127,13 @@ class Rewriter:
                 for name in (tool_name(item.plain()) for item in value.template.items)
             ]
 
-        def inner(index: int, new: object, fresh: object) -> Value:
+        def inner(index: int, new: object, fresh: object) -> Stages:
             home = homes[index]
             named = (*value.named, tool_name(value.old[index]) if value.path == TOOLS else index)
             if home is None:
                 raise self._sources.overridden(named)
             nodes = value.file.items[home], value.template.items[index]
-            return Value((*value.path, home), *nodes, value.old[index], new, fresh, named)
+            return Stages((*value.path, home), *nodes, value.old[index], new, fresh, named)
 
         origins = _origins(value.old, value.new, tool_name if value.path == TOOLS else digest)
         for origin, new, fresh in zip(origins, value.new, value.fresh, strict=True):
@@ -160,7 +160,7 @@ class Rewriter:
             self._edit(Editor.remove, (*value.path, items.index(homes[index])), child.file)
             items.remove(homes[index])
 
-    def _text(self, value: Value) -> str:
+    def _text(self, value: Stages) -> str:
         template = value.template.text
         whole = PLACEHOLDER.fullmatch(template)
         try:
