@@ -24,6 +24,7 @@ _SEPARATORS = (",", ";", "\t", "|")
 _MAX_ROWS_ABOVE_HEADER = 50
 _OTHER_NAMES = {"question": "ask", "input_query": "ask"}
 _CASE_COLUMNS = ("ask", "name", "role")
+_FORMULA_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#ERROR!")
 _NUMBER_COLUMNS = ("tolerance", "max_seconds", "max_tokens")
 
 
@@ -184,6 +185,8 @@ def _case_node(path: str, row: _Row, keys: list[str | None], problems: Problems)
         if key is None or not cell:
             continue
         place = start._replace(column=column)
+        if cell in _FORMULA_ERRORS:
+            problems.error(place, f"{cell} is what a spreadsheet shows for a broken formula. Correct the cell")
         if _is_list(key):
             items = [Node(line.strip(), place) for line in cell.split("\n") if line.strip()]
             expect.setdefault(key, Node([], place)).value.extend(items)

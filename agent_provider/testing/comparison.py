@@ -60,15 +60,15 @@ class AgentOutcome(NamedTuple):
         return sorted(rows, key=lambda row: (not row.stops, row.trial.has_passed, not row.change, not row.notable))
 
     @property
-    def sides(self) -> list["Side"]:
+    def sides(self) -> list["FirstAttempts"]:
         trials = self.report.trials
-        sides = [Side.of(self.tested, [trial.attempts[0] for trial in trials])] if trials else []
+        sides = [FirstAttempts.of(self.tested, [trial.attempts[0] for trial in trials])] if trials else []
         return sides + (
-            [Side.of("deployed", [trial.deployed[0] for trial in trials])] if self.compared and trials else []
+            [FirstAttempts.of("deployed", [trial.deployed[0] for trial in trials])] if self.compared and trials else []
         )
 
 
-class Side(NamedTuple):
+class FirstAttempts(NamedTuple):
     """Each case's first attempt. Later ones are left out, because only cases that missed have them."""
 
     name: str
@@ -78,7 +78,7 @@ class Side(NamedTuple):
     tokens: int
 
     @classmethod
-    def of(cls, name: str, firsts: Sequence[Result]) -> "Side":
+    def of(cls, name: str, firsts: Sequence[Result]) -> "FirstAttempts":
         seconds, tokens = fmean(each.seconds for each in firsts), fmean(each.tokens for each in firsts)
         return cls(name, sum(each.passed for each in firsts), len(firsts), round(seconds, 2), round(tokens))
 

@@ -36,8 +36,9 @@ def _agent(section: Element, outcome: AgentOutcome, reveal: bool) -> None:
     _add(title, "span", outcome.verdict, f"verdict {outcome.verdict}")
     _add(title, "span", outcome.name)
     findings = _add(section, "ul")
+    failures = {outcome.error, *(f"{heading}." for heading, _ in outcome.report.broken_rules())}
     for finding in outcome.findings:
-        _add(findings, "li", finding.replace("`", ""))
+        _add(findings, "li", finding.replace("`", ""), "bad" if finding in failures else "")
     if not outcome.report.trials:
         return
     figures = _add(section, "div", kind="pair")

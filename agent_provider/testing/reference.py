@@ -20,7 +20,7 @@ _MOST_ROUNDING = Decimal("0.05")
 
 
 @dataclass(frozen=True)
-class Value:
+class ReferenceValue:
     """One cell of the reference. It is shown where its number is, or any of its spellings."""
 
     text: str
@@ -39,7 +39,7 @@ class Value:
         return rows
 
 
-Reference = Sequence[Sequence[Value]]
+Reference = Sequence[Sequence[ReferenceValue]]
 
 
 def read_reference(rows: Sequence[Mapping[str, object]]) -> Reference:
@@ -50,26 +50,26 @@ def read_reference(rows: Sequence[Mapping[str, object]]) -> Reference:
     return [row for row in values if row]
 
 
-def _value(column: str, cell: object) -> Value:
+def _value(column: str, cell: object) -> ReferenceValue:
     text = str(cell).strip()
     if isinstance(cell, bool):
-        return Value(text, (text, "yes" if cell else "no"))
+        return ReferenceValue(text, (text, "yes" if cell else "no"))
     if _NUMBER.fullmatch(text):
         number = Decimal(text)
         year = _YEAR_COLUMN.search(column) and 1900 <= number <= 2100
         exact = number == number.to_integral_value() and bool(year or _ID_COLUMN.search(column))
-        return Value(text, [f"FY{text}"] if year else (), number, exact)
+        return ReferenceValue(text, [f"FY{text}"] if year else (), number, exact)
     if re.match(r"\d{4}-\d\d-\d\d", text):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
             whole_day = moment.time() == time()
-            return Value(
+            return ReferenceValue(
                 text,
                 _date_spellings(moment.date())
                 if whole_day
                 else [f"{moment:%Y-%m-%d}{between}{moment:%H:%M}" for between in " T"],
             )
-    return Value(text, [text])
+    return ReferenceValue(text, [text])
 
 
 def _date_spellings(day: date) -> list[str]:
@@ -88,7 +88,7 @@ def _date_spellings(day: date) -> list[str]:
 @dataclass(frozen=True)
 class Differences:
     # Values that are shown nowhere.
-    missing: Sequence[Value]
+    missing: Sequence[ReferenceValue]
     # Rows whose values are all shown, but which a table pairs up in another way.
     mismatched: Reference
 
@@ -108,7 +108,7 @@ def compare(reference: Reference, shown: Shown, tolerance: float) -> Differences
     return Differences(missing, mismatched)
 
 
-def _kept_together(row: Sequence[Value], tables: Sequence[Grid], tolerance: Decimal) -> bool:
+def _kept_together(row: Sequence[ReferenceValue], tables: Sequence[Grid], tolerance: Decimal) -> bool:
     """Of the tables that show most of the row's values, one must show them side by side."""
     found = [[rows for value in row if (rows := value.rows_in(table, tolerance))] for table in tables]
     most = max(map(len, found), default=0)

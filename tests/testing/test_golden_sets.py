@@ -2,13 +2,16 @@ import json
 from contextlib import chdir
 
 import pytest
+import yaml
 
 from agent_provider.definition.cases import MAX_EVALS, Case, GoldenSet
+from agent_provider.emulator import Script
 from agent_provider.loading.agents import define
 from agent_provider.loading.nodes import from_python
 from agent_provider.loading.problems import Place, Problems
 from agent_provider.loading.reference_query import one_query
 from agent_provider.loading.settings import Settings
+from support.docs import example
 from support.samples import spec
 
 FILE = "stacks/evals/set.csv"
@@ -30,7 +33,7 @@ def load(workspace, content):
     "saved",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        'Golden set;;;\n;;;\nQuestion;CONTAINS;Result; Tolerance \n'
+        "Golden set;;;\n;;;\nQuestion;CONTAINS;Result; Tolerance \n"
         'Sales, net?;"a\nb";SELECT 1 FROM DB.T;0,01\n;;;\nCaf\xe9?;c\n',
         "sep=\t\nINPUT_QUERY\tcontains\tcontains\tresult\ttolerance\t\n"
         "Sales, net?\ta\tb\tSELECT 1 FROM DB.T;\t1%\n\nCaf\xe9?\t\tc",
@@ -63,6 +66,7 @@ def test_one_column_of_questions_may_hold_commas(workspace):
         ("ask,question\na,b", "an earlier column is `ask` too"),
         ("ask,contain\na,b", "warning: row 1, column 'contain': this column is ignored. Did you mean 'contains'?"),
         ("ask,tools\na,Nope", "set.csv:2:2: warning: the agent has no tool 'Nope'"),
+        ("ask,not_contains\na,#REF!", "broken formula"),
         ("a,b\nc,d", "no header"),
         ("ask\n", "no case"),
         ("ask\nCaf\xe9".encode("cp1252"), 'choose the format "CSV UTF-8"'),
@@ -151,3 +155,9 @@ def test_a_case_with_no_new_key_is_stored_as_before(workspace):
     stored = {"turns": [{"ask": "Q", "expect": {"contains": ["a"]}}], "attempts": 3}
     workspace.agent(spec=spec(), smoke=[{"ask": "Q", "expect": {"contains": "a"}, "attempts": 3}])
     assert agent_of(workspace).definition.cases[0].to_data() == Case.from_data("Q", stored).to_data() == stored
+
+
+def test_the_manuals_examples_are_valid(workspace):
+    workspace.use_example().write("stacks/agents/example.yaml", example("docs/testing.md", "agent"))
+    assert [problem for problem in workspace.problems("local") if "no tool 'Revenue'" not in problem] == []
+    assert Script.model_validate(yaml.safe_load(example("docs/testing.md", "script"))).queries[0].rows
