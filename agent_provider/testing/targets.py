@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from typing import Protocol, Self
 
 from agent_provider.definition.names import Name
-from agent_provider.definition.spec import Json, mapping
+from agent_provider.definition.spec import Json
 from agent_provider.snowflake import catalog, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import Memo
@@ -28,15 +28,15 @@ class DeployedAgent:
         self._name = name
 
     @classmethod
-    def find(cls, account: Account, name: Name) -> Self | None:
-        """With the tools that it has in the account, which need not be the file's. None if it cannot be seen."""
+    def find(cls, account: Account, name: Name, spec: Json) -> Self | None:
+        """With the tools that it has in the account, or those of `spec` if they are hidden. None if it is not seen."""
         try:
             (row,) = account.session().read(sql.describe(name))
         except Refused as error:
             if error.code in NOT_FOUND:
                 return None
             raise
-        return cls(account, name, mapping(catalog.parse_spec(row)))
+        return cls(account, name, catalog.parse_spec(row) or spec)
 
     def reach(self, role: str | None) -> tuple[Login, Name]:
         return self._account.session(role).login(), self._name

@@ -61,7 +61,7 @@ class Tester:
         asker, memo = self._asker(), Memo()
 
         def ask_real(case: Case) -> Result:
-            found = memo.get("agent", lambda: DeployedAgent.find(self.account, agent.name))
+            found = memo.get("agent", lambda: DeployedAgent.find(self.account, agent.name, agent.spec))
             return asker.attempt(found or DeployedAgent(self.account, agent.name, agent.spec), case)
 
         cases = [*agent.cases, *self._evals(agent).cases] if compare and deployed else []

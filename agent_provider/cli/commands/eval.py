@@ -100,7 +100,7 @@ def _evaluate(
     if not (agent.cases or agent.evals.cases):
         return outcome
     try:
-        real = DeployedAgent.find(place.account, agent.name)
+        real = DeployedAgent.find(place.account, agent.name, agent.spec)
         if deployed:
             if real is None:
                 raise AgentError("the agent is not deployed, or this role cannot see it. Leave out --deployed")
