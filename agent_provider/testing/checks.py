@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-import regex
-
 from agent_provider.definition.cases import DEFAULT_TOLERANCE, Expectation, tool_key
 from agent_provider.testing.figures import fold, tidy_text
 from agent_provider.testing.reference import Reference, compare
@@ -91,6 +89,8 @@ class Matches(Expected[str]):
     key = "matches"
 
     def miss(self, seen: Evidence) -> Miss | None:
+        import regex  # Unlike `re` it has a time limit. It is imported here because a preview never needs it.
+
         texts = dict.fromkeys(form for part in seen.reply.shown.parts for form in (part, tidy_text(part)))
         try:
             for text in texts:
