@@ -9,7 +9,7 @@ from agent_provider.emulator import Readings, Script
 from agent_provider.loading.agent_model import AgentFile, Expect, SmokeCase
 from agent_provider.loading.settings import Policy, Settings
 from agent_provider.loading.validation import keys_of
-from agent_provider.planning.mark import split_mark
+from agent_provider.planning.mark import read_mark
 from support.docs import example
 from support.samples import ROOT
 
@@ -38,7 +38,7 @@ def test_the_emulators_examples():
 
 
 def test_the_example_mark_is_one():
-    assert split_mark((ROOT / "docs/releases.md").read_text())[1].declares_grants
+    assert read_mark((ROOT / "docs/releases.md").read_text()).declared
 
 
 def test_every_key_and_command_is_documented():
@@ -51,5 +51,5 @@ def test_every_key_and_command_is_documented():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text())
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text(errors="replace"))
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]

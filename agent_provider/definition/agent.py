@@ -36,6 +36,7 @@ class Definition:
     grants: frozenset[Grant] = frozenset()
     intelligence: bool = False
     alias: str = ""
+    tags: dict[Name, str] = field(default_factory=dict)
     revision: str = ""
     cases: tuple[Case, ...] = ()
     evals: GoldenSet = field(default_factory=GoldenSet)
@@ -45,13 +46,13 @@ class Definition:
         return digest(self.spec)
 
     @property
-    def release(self) -> str:
-        """What a version is known by. A new `revision` makes the same spec a new release."""
+    def spec_id(self) -> str:
+        """What a version is known by. A new `revision` makes the same spec count as a new one."""
         return f"{self.spec_digest}-{digest(self.revision)[:8]}" if self.revision else self.spec_digest
 
 
-def spec_digest_of(release: str) -> str:
-    return release.partition("-")[0]
+def spec_digest_of(spec_id: str) -> str:
+    return spec_id.partition("-")[0]
 
 
 @dataclass(frozen=True)

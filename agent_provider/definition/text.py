@@ -72,3 +72,11 @@ def line_diff(old: object, new: object) -> list[str]:
         return [f"- {line}" for line in before] + [f"+ {line}" for line in after]
     hunks = list(difflib.unified_diff(before, after, n=_CONTEXT_LINES, lineterm=""))[3:]
     return ["@@" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in hunks]
+
+
+def difference_lines(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """Each field that differs, with its changed lines indented below it."""
+    lines = []
+    for field in changed_fields(old, new):
+        lines += [f"{field}:", *(f"  {line}" for line in line_diff(old.get(field), new.get(field)))]
+    return lines

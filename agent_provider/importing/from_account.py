@@ -1,14 +1,17 @@
-"""Agents as they are in Snowflake. Only DESCRIBE and SHOW are sent."""
+"""Agents as they are in Snowflake. Nothing is written."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name, spell
 from agent_provider.errors import AgentError
 from agent_provider.importing.found import Found, Skipped
 from agent_provider.planning import steps
-from agent_provider.planning.planner import serves_what_it_shows
-from agent_provider.snowflake import catalog, sql
+from agent_provider.planning.mark import Mark
+from agent_provider.planning.ownership import doubts
+from agent_provider.planning.properties import definition_found
+from agent_provider.planning.property_kinds import Source
+from agent_provider.snowflake import catalog, looking, sql, versions
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.advice import schema_grants
 from agent_provider.snowflake.concurrency import each
@@ -40,24 +43,27 @@ def read_agents(account: Account, names: list[Name], on_read: Callable[[], None]
 
 
 def _read(account: Account, name: Name) -> Found | Skipped:
-    existing = catalog.look(account, name, grants=True, listing=True)
-    if existing is None or existing.spec is None:
-        role = spell(account.identity.role)
-        if existing is None:
-            reason = f"it does not exist, or the role cannot see it. Try: GRANT MODIFY ON AGENT {name} TO ROLE {role};"
-        elif existing.has_live:
-            owner = spell(existing.owner)
-            reason = f"it is secure, so only its owner can read its spec. Try: GRANT ROLE {owner} TO ROLE {role};"
-        else:
-            reason = f"it was published and has no LIVE version to read. Try: {sql.statement(name, steps.AddLive())};"
-        return Skipped(str(name), reason)
+    existing = looking.look(account, name, {Source.SHOW_AGENTS, Source.GRANTS, Source.LISTING})
+    role = account.identity.role
+    if existing is None:
+        advice = f"Try: GRANT MODIFY ON AGENT {name} TO ROLE {spell(role)};"
+        return Skipped(str(name), f"it does not exist, or the role cannot see it. {advice}")
+    with suppress(Refused):  # Reading tags takes a warehouse, and a tag that no file declares is left alone.
+        existing = looking.with_sources(account, name, existing, [Source.TAGS])
+    existing = versions.with_served_specs(account, name, existing)
+    spec = next((each.data for each in (existing.served, existing.live) if each.data is not None), None)
+    if spec is None:
+        if existing.has_live:
+            advice = f"Try: GRANT ROLE {spell(existing.owner)} TO ROLE {spell(role)};"
+            return Skipped(str(name), f"it is secure, so only its owner can read its spec. {advice}")
+        advice = f"Try: {sql.statement(name, steps.AddLive())};"
+        return Skipped(str(name), f"it has no LIVE version, and its files cannot be downloaded. {advice}")
 
-    definition = Definition(
-        name, existing.spec, existing.comment, existing.profile, existing.secure, existing.grants, bool(existing.listed)
+    note = "".join(
+        f"{doubt}, so `pulumi up` refuses it until its `adopt` entry says `overwrite: true`"
+        for doubt in doubts(existing)
     )
-    note = ""
-    if not serves_what_it_shows(existing):
-        note = (
-            f"its default version ({existing.default}) may not be the spec that was read, so `pulumi up` will ask first"
-        )
-    return Found(definition, existing.mark.stack if existing.mark else "", note)
+    mark = existing.mark or Mark("")
+    other_owner = "" if existing.owner == role else existing.owner
+    found = Found(definition_found(name, spec, existing), mark.stack, note)
+    return found._replace(marked_by_name=mark.stack_name, other_owner=other_owner)

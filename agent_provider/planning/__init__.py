@@ -1,1 +1,1 @@
-"""Decisions: what to change, whether we may, and whether a reply passes. Pure functions over plain values."""
+"""Decisions: what to change, whether we may, and what to test. Pure functions over plain values."""

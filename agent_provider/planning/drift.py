@@ -1,107 +1,58 @@
-"""What state remembers of an agent, and how the agent has moved since."""
+"""How an agent differs from a finished release of a definition."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agent_provider.definition.agent import Definition, spec_digest_of
-from agent_provider.definition.spec import digest
-from agent_provider.planning.existing import Existing, version_name
-from agent_provider.planning.mark import Claim, declared_by
+from agent_provider.planning.existing import Existing
+from agent_provider.planning.history import standing_rollback, unfinished_rollback
+from agent_provider.planning.note import Origin, Progress
+from agent_provider.planning.properties import COMMENT, declared_by, with_live_properties
+from agent_provider.planning.record import Record
 
 
-@dataclass(frozen=True)
-class Fingerprint:
-    """Of what Snowflake reported, not of what we sent, so a server that respells a value shows no drift."""
-
-    spec: str | None
-    comment: str
-    profile: str
-    secure: bool
-    last: int
-    default: str
-    has_live: bool
-
-    @property
-    def answers(self) -> tuple[object, ...]:
-        """The parts that decide what the agent says."""
-        return (self.spec, self.last)
-
-    @classmethod
-    def of(cls, existing: Existing, earlier: "Fingerprint | None" = None) -> "Fingerprint":
-        spec = existing.spec_digest or (earlier.spec if earlier else None)  # Unreadable is not changed.
-        comment, profile = digest(existing.comment), digest(existing.profile)
-        return cls(spec, comment, profile, existing.secure, existing.last.number, existing.default, existing.has_live)
+def live_definition(agent: Definition, existing: Existing) -> Definition:
+    """The definition, with the live value of whatever has drifted. A draft is the latest edit, so it comes first."""
+    specs = (existing.draft, existing.served, existing.live)
+    edited = (each.data for each in specs if each.data is not None and each.differs_from(agent.spec_digest))
+    return replace(with_live_properties(agent, existing), spec=next(edited, agent.spec))
 
 
-@dataclass(frozen=True)
-class Record:
-    definition: Definition
-    claim: Claim
-    account: str
-    # The role that last saw the agent. Only that role can tell that it is gone.
-    role: str
-    # Right after our last write, and when a plan last showed it.
-    released: Fingerprint
-    seen: Fingerprint
-    # New whenever answers may have changed, which is what reruns the smoke tests.
-    release_id: str
-    previous_release: str = ""
-
-
-def live_definition(record: Record, existing: Existing) -> Definition:
-    """The recorded definition, with the live value of whatever has drifted."""
-    recorded, released, now = record.definition, record.released, Fingerprint.of(existing)
-    return replace(
-        recorded,
-        spec=recorded.spec if existing.spec is None or now.spec == released.spec else existing.spec,
-        comment=recorded.comment if now.comment == released.comment else existing.comment,
-        profile=recorded.profile if now.profile == released.profile else existing.profile,
-        secure=existing.secure,
-        grants=recorded.grants & existing.grants,
-        intelligence=recorded.intelligence and existing.listed is not False,
-        alias=recorded.alias if existing.aliases.get(recorded.alias) == released.last else "",
-    )
-
-
-def unsettled(definition: Definition, existing: Existing, claim: Claim) -> list[str]:
-    """How the versions and the mark differ from a finished release of this definition."""
-    mark, last = existing.mark, existing.last
-    if mark is None or mark.stack != claim.stack:
-        return [f"marked by stack {mark.stack}" if mark else "replaced or unmarked outside this stack"]
-    release = existing.release_of(last)
-    half_done = claim.token not in mark.tokens or mark.declared != declared_by(definition)
-    half_done |= existing.pending is not None or existing.comment != existing.stored_comment
-    reasons = {
-        f"{version_name(last.number)} was published outside this stack": release is None,
-        f"{version_name(last.number)} holds another release": release not in (None, definition.release),
-        "a release stopped half way": half_done,
+def serving_faults(spec_id: str, existing: Existing, held: str = "") -> list[str]:
+    """Why some caller may not be getting this spec. `held` is the newest version's, if no label says it yet."""
+    last = existing.last
+    held = held or existing.spec_id_of(last)
+    undone = last.note is not None and last.note.progress == Progress.UNDONE
+    edited = any(each.differs_from(spec_digest_of(spec_id)) for each in (existing.live, existing.served))
+    unread = "" if existing.spec_of(last) else ", and its spec cannot be read"
+    faults = {
+        "the spec was edited": edited and held == spec_id and existing.serves_last and not undone,
+        f"{last.name} was published outside this stack{unread}": not held and not last.note,
+        f"{last.name} holds somebody's draft": not held and last.note is not None,
+        f"{last.name} holds another spec": held not in ("", spec_id) or undone,
         f"the default is pinned to {existing.default}": not existing.serves_last,
         "no LIVE version": not existing.has_live,
     }
-    return [reason for reason, applies in reasons.items() if applies]
+    return [fault for fault, applies in faults.items() if applies]
+
+
+def stopped_half_way(existing: Existing) -> bool:
+    note, mark = existing.last.note, existing.mark
+    unfinished = note is not None and note.origin != Origin.DRAFT and note.progress == Progress.UNFINISHED
+    unsettled = mark is not None and (mark.is_taking_over or mark.label in existing.properties[COMMENT.key])
+    return unfinished or unsettled or existing.pending is not None or unfinished_rollback(existing) is not None
 
 
 def release_drift(record: Record, existing: Existing) -> list[str]:
-    """Reasons to release again even if the file is changed to match what is live."""
-    edited = existing.spec_digest not in (None, record.released.spec, record.definition.spec_digest)
-    return [*(["the spec was edited"] if edited else []), *unsettled(record.definition, existing, record.claim)]
-
-
-def unseen_edits(seen: Fingerprint, existing: Existing, desired: Definition, spellings: Collection[str]) -> list[str]:
-    """What changed since `seen`, other than by a step of one of our own releases."""
-    now = Fingerprint.of(existing)
-    releases = [existing.pending and existing.pending.release, existing.release_of(existing.last)]
-    ours = {desired.spec_digest, *spellings, *(spec_digest_of(release) for release in releases if release)}
-    # With no LIVE the spec may have been hidden, and our own first step is what brought it into view.
-    uncovered = not seen.has_live and existing.pending is not None
-    published = [each.number for each in existing.versions if each.number > seen.last and not existing.release_of(each)]
-    edits = {
-        "its spec was edited": now.spec not in (None, seen.spec, *ours) and not uncovered,
-        "its comment was edited": now.comment != seen.comment and existing.comment != desired.comment,
-        "its profile was edited": now.profile != seen.profile and existing.profile != desired.profile,
-        "SECURE was changed": now.secure not in (seen.secure, desired.secure),
-        f"{', '.join(map(version_name, published))} was published": bool(published),
-        f"its default was pinned to {now.default}": now.default != seen.default
-        and existing.default_number not in (seen.last, now.last),
-    }
-    return [edit for edit, happened in edits.items() if happened]
+    """Reasons to release again, even if the file is changed to match what is live."""
+    agent, mark, failure = record.definition, existing.mark, record.failure
+    reasons = [f"the last release failed{', and was undone' if failure.undone else ' half way'}"] if failure else []
+    if mark is None or mark.stack != record.claim.stack:
+        return [*reasons, f"marked by stack {mark.stack}" if mark else "replaced or unmarked outside this stack"]
+    rollback = standing_rollback(existing)
+    if rollback and rollback.note.spec_id != agent.spec_id:
+        reasons.append(f"rolled back by {rollback.note.by}")
+    if not mark.tokens:
+        reasons.append("its mark was lost")
+    elif stopped_half_way(existing) or record.claim.token not in mark.tokens or mark.declared != declared_by(agent):
+        reasons.append("a release stopped half way")
+    return reasons + serving_faults(agent.spec_id, existing)

@@ -1,87 +1,185 @@
-"""An agent as Snowflake reports it."""
+"""An agent as Snowflake reports it, and what follows from that about its specs and its owner.
+
+Sources disagree on whether DESCRIBE shows LIVE or the default version, and on which of the two a caller gets.
+Everything here holds either way.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from agent_provider.definition.agent import Grant
+from agent_provider.definition.agent import spec_digest_of
 from agent_provider.definition.spec import Json, digest
-from agent_provider.planning.mark import At, Mark, noted_release, split_mark
+from agent_provider.planning.known_spec import KnownSpec
+from agent_provider.planning.mark import Mark, SpecAtVersion, read_mark, split_agent_comment
+from agent_provider.planning.note import Note, Origin, Progress, read_note
+
+LAST = "LAST"
+LIVE = "LIVE"
 
 
 def version_name(number: int) -> str:
     return f"VERSION${number}"
 
 
-def version_number(name: str) -> int:
-    return int(name.rpartition("$")[2])
-
-
 @dataclass(frozen=True)
 class Version:
     number: int
     comment: str = ""
-    # Only some accounts show a committed version's spec.
-    spec_digest: str | None = None
+    # From SHOW VERSIONS, on the accounts that have it there, or from the version's file.
+    spec: Json | None = None
+    created_on: str = ""
+
+    @property
+    def name(self) -> str:
+        return version_name(self.number)
+
+    @cached_property
+    def note(self) -> Note | None:
+        return read_note(self.comment)
 
 
 @dataclass(frozen=True)
 class Existing:
-    # None when Snowflake does not show it: a secure agent of another role, or perhaps one with no LIVE version.
-    spec: Json | None
+    # What DESCRIBE shows. None for a secure agent of another role, and on some accounts when there is no LIVE.
+    described: Json | None
     versions: tuple[Version, ...]
-    stored_comment: str = ""
-    profile: Json = field(default_factory=dict)
-    secure: bool = False
+    # By the keys of planning/properties.py. One that was not read is absent.
+    properties: Mapping[str, Any] = field(default_factory=dict)
     owner: str = ""
-    default: str = "LAST"
+    created_on: str = ""
+    # LAST, FIRST or a version's name.
+    default: str = LAST
     has_live: bool = True
-    aliases: Mapping[str, int] = field(default_factory=dict)
-    grants: frozenset[Grant] = frozenset()
-    # None when nobody asked, or the role sees no Snowflake Intelligence object.
-    listed: bool | None = None
-
-    @cached_property
-    def spec_digest(self) -> str | None:
-        return None if self.spec is None else digest(self.spec)
+    # As `Version.spec`.
+    live_spec: Json | None = None
+    # Specs that the reader knows from elsewhere, each with its spellings.
+    spellings: tuple[KnownSpec, ...] = ()
 
     @property
     def last(self) -> Version:
         return self.versions[-1]
 
-    @property
-    def default_number(self) -> int:
-        shortcuts = {"LAST": self.last.number, "FIRST": self.versions[0].number}
-        return shortcuts.get(self.default) or version_number(self.default)
+    def version(self, number: int) -> Version | None:
+        return next((each for each in self.versions if each.number == number), None)
+
+    @cached_property
+    def default_version(self) -> Version:
+        shortcuts = {LAST: self.last, "FIRST": self.versions[0]}
+        return shortcuts.get(self.default) or next(each for each in self.versions if each.name == self.default)
 
     @property
     def serves_last(self) -> bool:
-        return self.default_number == self.last.number
+        return self.default_version is self.last
+
+    @property
+    def never_committed(self) -> bool:
+        """Until the first COMMIT, every source agrees that DESCRIBE shows LIVE and that callers get it."""
+        return self.last.number == 1
+
+    # Whose it is
 
     @cached_property
-    def settled_mark(self) -> Mark | None:
-        """The mark in its lasting place, the comment of the oldest version."""
-        return split_mark(self.versions[0].comment)[1]
+    def written_mark(self) -> Mark | None:
+        """The mark in its lasting place."""
+        return read_mark(self.versions[0].comment)
 
     @cached_property
     def mark(self) -> Mark | None:
-        """CREATE cannot write a version's comment, so for a moment the mark is in the agent's own."""
-        return self.settled_mark or split_mark(self.stored_comment)[1]
+        """If the mark was dropped with its version or edited away, the newest finished release stands in for it."""
+        if self.written_mark:
+            return self.written_mark
+        if self.never_committed and (passing := split_agent_comment(self.properties.get("comment", ""))[1]):
+            return passing
+        notes = (each.note for each in reversed(self.versions) if each.note and each.note.is_finished(Origin.RELEASE))
+        newest = next(notes, None)
+        return Mark(newest.stack, newest.stack_name) if newest and newest.stack else None
 
-    @cached_property
-    def comment(self) -> str:
-        comment, mark = split_mark(self.stored_comment)
-        return comment if mark and self.mark and mark.stack == self.mark.stack else self.stored_comment
+    def belongs_to(self, stack: str) -> bool:
+        return self.mark is not None and self.mark.stack == stack and not self.mark.is_taking_over
 
     @property
-    def pending(self) -> At | None:
+    def pending(self) -> SpecAtVersion | None:
         """A release of ours that began and was not committed."""
         pending = self.mark and self.mark.pending
         return pending if pending and pending.version == self.last.number else None
 
-    def release_of(self, version: Version) -> str | None:
-        base = self.mark and self.mark.base
-        return noted_release(version.comment) or (base.release if base and base.version == version.number else None)
+    # What its versions hold
 
-    def is_marked_by(self, stack: str) -> bool:
-        return self.mark is not None and self.mark.stack == stack
+    def _base_at(self, version: Version) -> SpecAtVersion | None:
+        base = self.mark and self.mark.base
+        return base if base and base.version == version.number else None
+
+    def spec_id_of(self, version: Version) -> str:
+        """The spec that we put in this version, or took it over for. Empty if the version is somebody else's."""
+        base = self._base_at(version)
+        return version.note.spec_id if version.note else base.spec_id if base else ""
+
+    def _labelled(self, version: Version) -> KnownSpec:
+        label = version.note or self._base_at(version)
+        return KnownSpec.of(None, spec_digest_of(label.spec_id), label.shown) if label else KnownSpec()
+
+    def _on_its_own(self, version: Version) -> KnownSpec:
+        # A take-over compares LIVE, which can be newer than the version that the mark then names.
+        adopted = version.note is None and self.mark is not None and self.mark.adopted
+        unfinished = version.note is not None and version.note.progress == Progress.UNFINISHED
+        known = KnownSpec.of(version.spec)
+        if not self.has_live and version is self.default_version:
+            known = KnownSpec.of(self.described) | known
+        labelled = self._labelled(version)
+        if not (adopted or unfinished) or labelled.matches(known):
+            known |= labelled
+        return known.joined_with(self.spellings)
+
+    def spec_of(self, version: Version) -> KnownSpec:
+        return self._on_its_own(version).joined_with([self.live])
+
+    @cached_property
+    def live(self) -> KnownSpec:
+        if not self.has_live:
+            return KnownSpec()
+        default, live = self._on_its_own(self.default_version), KnownSpec.of(self.live_spec)
+        if self.described is not None and (not live or self.never_committed):
+            live = KnownSpec.of(self.described)
+        elif live.matches(default) and not live.matches(self._labelled(self.default_version)):
+            live = KnownSpec.of(self.described) | live  # DESCRIBE shows this spec, whichever of the two it shows.
+        return live.joined_with([*self.spellings, self._labelled(self.last), self._on_its_own(self.last), default])
+
+    @property
+    def live_is_assumed(self) -> bool:
+        """`live` is then what DESCRIBE shows, which may be the default version, with a draft hidden behind it."""
+        if not self.has_live or self.live_spec is not None or self.never_committed:
+            return False
+        return not self.live.differs_from(self._on_its_own(self.default_version))
+
+    def shown_digest(self, spec_id: str) -> str:
+        """For an agent that has read back with this spec: its digest as DESCRIBE spells it, if that is another."""
+        shown = "" if self.described is None else digest(self.described)
+        return shown if shown != spec_digest_of(spec_id) and self.live.matches(shown) else ""
+
+    @property
+    def served(self) -> KnownSpec:
+        """The spec that was published. Where there is a draft, some callers may get that instead."""
+        return self.live if self.never_committed and self.has_live else self.spec_of(self.default_version)
+
+    @property
+    def draft(self) -> KnownSpec:
+        """LIVE, if it is known to hold an edit that no version does."""
+        last = self.spec_of(self.last) | self._labelled(self.last).joined_with(self.spellings)
+        saved = self.live.matches(self.spec_of(self.default_version)) and not self.serves_last
+        return self.live if self.live.differs_from(last) and not saved else KnownSpec()
+
+    @property
+    def unread(self) -> list[str]:
+        """The versions whose files would settle what LIVE and the default version hold. LIVE comes first, alone."""
+        if self.has_live and self.described is None:
+            return []  # A secure agent hides its files too.
+        if self.live_is_assumed:
+            return [LIVE]
+        versions = dict.fromkeys((self.default_version.number, self.last.number))
+        return [
+            each.name
+            for each in map(self.version, versions)
+            if each and each.spec is None and not self._on_its_own(each).matches(self.live)
+        ]

@@ -1,29 +1,33 @@
-"""What we write in an agent's comments to say whose it is and which release a version holds.
+"""The mark: a label in the comment of an agent's oldest version that says which stack the agent belongs to."""
 
-Users' accounts store this format. A change to it needs a new FORMAT, and must still read this one.
-"""
-
-import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from agent_provider.definition.agent import Definition, Grant
 from agent_provider.definition.spec import digest
-from agent_provider.errors import AgentError
+from agent_provider.planning import labels
 
-FORMAT = 1
-LISTING = "listing"
-
-_TAG = "pulumi-cortex-agents"
-_MARK = re.compile(rf" ?\[{_TAG}:(\d+) (stack=[\w=.,: -]*)\]")
-_RELEASE_NOTE = re.compile(rf"\[{_TAG}:\d+ release=([\w-]+)\]")
+_FIRST_KEY = ("stack",)
 
 
-class At(NamedTuple):
-    """A release, and the number of a version."""
+def label_name(project: str, stack: str) -> str:
+    """How marks and notes name a stack."""
+    return labels.shortened(f"{project}/{stack}", 120)
 
+
+class SpecAtVersion(NamedTuple):
     version: int
-    release: str
+    spec_id: str
+    # The digest of the spec as the account shows it, if the account respells it.
+    shown: str = ""
+
+
+class RollbackIntent(NamedTuple):
+    """A rollback that began when `last` was the newest version."""
+
+    last: int
+    target: int
+    # Moving an alias can take two statements, and between them nothing else remembers its name.
+    alias: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,93 +38,98 @@ class Claim:
     token: str
     # The token that this resource had under an earlier URN, which nothing else would ever withdraw.
     former: str = ""
+    stack_name: str = ""
 
 
-def new_claim(stack: str, urn: str, earlier: Claim | None, random: str) -> Claim:
+def new_claim(stack: str, stack_name: str, urn: str, earlier: Claim | None, random: str) -> Claim:
     """A resource keeps its token until it is created again, or an alias or a stack's rename changes its URN."""
     resource = digest(urn)[:8]
     if earlier and earlier.token.startswith(f"{resource}."):
-        return Claim(stack, earlier.token)
-    return Claim(stack, f"{resource}.{random}", earlier.token if earlier else "")
+        return Claim(stack, earlier.token, "", stack_name)
+    return Claim(stack, f"{resource}.{random}", earlier.token if earlier else "", stack_name)
 
 
 @dataclass(frozen=True)
 class Mark:
     stack: str
+    # `project/stack`, for the commands, which have no state. Only the id authorises `pulumi up`.
+    stack_name: str = ""
     tokens: frozenset[str] = frozenset()
     adopted: bool = False
-    # The one version that we did not commit ourselves.
-    base: At | None = None
-    # A release that began on top of this version. Until a later version exists, LIVE may hold anything.
-    pending: At | None = None
-    # The grants, alias and listing that a file asked for. Nothing else is ever taken away.
+    # The one version that no COMMIT of ours made: the first, or the one that was there at a take-over.
+    base: SpecAtVersion | None = None
+    # A release that began on top of this version. Until a later version exists, LIVE may hold its spec.
+    pending: SpecAtVersion | None = None
+    rollback: RollbackIntent | None = None
+    # What a file asked for among grants, aliases, tags and the listing. Nothing else is ever taken away.
     declared: frozenset[str] = frozenset()
 
     @property
-    def declares_grants(self) -> bool:
-        return any(key.startswith("g") for key in self.declared)
+    def is_taking_over(self) -> bool:
+        """A take-over adds its token last, so that one which failed gives nobody the right to drop the agent."""
+        return self.adopted and not self.tokens
 
     def claimed_by(self, claim: Claim) -> "Mark":
         resource = claim.token.partition(".")[0]
         others = {token for token in self.tokens if token.partition(".")[0] != resource} - {claim.former}
-        return replace(self, tokens=frozenset({claim.token, *others}))
+        return replace(self, stack_name=claim.stack_name, tokens=frozenset({claim.token, *others}))
 
-    def after(self, comment: str) -> str:
-        """The comment with this mark at its end."""
-        fields = {
-            "stack": self.stack,
-            "tokens": ",".join(sorted(self.tokens)),
-            "adopted": "yes" if self.adopted else "",
-            "base": ":".join(map(str, self.base or ())),
-            "pending": ":".join(map(str, self.pending or ())),
-            "declared": ",".join(sorted(self.declared)),
-        }
-        body = " ".join(f"{key}={value}" for key, value in fields.items() if value)
-        return f"{comment}{' ' if comment else ''}[{_TAG}:{FORMAT} {body}]"
+    @property
+    def label(self) -> str:
+        def joined(parts: tuple[object, ...] | None) -> str:
+            return ":".join(str(part) for part in parts or () if part)
+
+        return labels.write(
+            {
+                "stack": self.stack,
+                "name": self.stack_name,
+                "tokens": ",".join(sorted(self.tokens)),
+                "adopted": "yes" if self.adopted else "",
+                "base": joined(self.base),
+                "pending": joined(self.pending),
+                "rolling": joined(self.rollback),
+                "declared": ",".join(sorted(self.declared)),
+            }
+        )
 
 
-def split_mark(comment: str) -> tuple[str, Mark | None]:
-    """A comment as its author wrote it, and the mark in it."""
-    found = list(_MARK.finditer(comment))
-    if not found:
-        return comment, None
-    match = found[-1]
-    if int(match[1]) > FORMAT:
-        raise AgentError("a newer pulumi-cortex-agents has marked this agent. Upgrade the package")
-    fields = dict(field.partition("=")[::2] for field in match[2].split())
+def read_mark(comment: str) -> Mark | None:
+    fields = labels.read(comment, _FIRST_KEY)
+    if fields is None:
+        return None
 
     def members(key: str) -> frozenset[str]:
         return frozenset(filter(None, fields.get(key, "").split(",")))
 
-    def at(key: str) -> At | None:
-        version, _, release = fields.get(key, "").partition(":")
-        return At(int(version), release) if version.isdecimal() else None
+    def parts(key: str) -> list[str]:
+        return [*fields.get(key, "").split(":", 2), "", ""][:3]
 
-    mark = Mark(fields["stack"], members("tokens"), "adopted" in fields, at("base"), at("pending"), members("declared"))
-    return comment[: match.start()] + comment[match.end() :], mark
+    def spec_at_version(key: str) -> SpecAtVersion | None:
+        version, spec_id, shown = parts(key)
+        return SpecAtVersion(int(version), spec_id, shown) if version.isdecimal() else None
 
-
-def release_note(release: str) -> str:
-    return f"[{_TAG}:{FORMAT} release={release}]"
-
-
-def noted_release(comment: str) -> str | None:
-    match = _RELEASE_NOTE.search(comment)
-    return match[1] if match else None
-
-
-def grant_key(grant: Grant) -> str:
-    return f"g{digest(grant)[:8]}"
-
-
-def alias_key(alias: str) -> str:
-    return f"a{digest(alias)[:8]}"
+    last, target, alias = parts("rolling")
+    return Mark(
+        stack=fields["stack"],
+        stack_name=fields.get("name", ""),
+        tokens=members("tokens"),
+        adopted="adopted" in fields,
+        base=spec_at_version("base"),
+        pending=spec_at_version("pending"),
+        rollback=RollbackIntent(int(last), int(target), alias) if last.isdecimal() and target.isdecimal() else None,
+        declared=members("declared"),
+    )
 
 
-def declared_by(agent: Definition) -> frozenset[str]:
-    keys = [
-        *map(grant_key, agent.grants),
-        agent.alias and alias_key(agent.alias),
-        LISTING if agent.intelligence else "",
-    ]
-    return frozenset(filter(None, keys))
+def with_mark(version_comment: str, mark: Mark | None) -> str:
+    return labels.put(version_comment, _FIRST_KEY, mark.label if mark else "")
+
+
+def split_agent_comment(comment: str) -> tuple[str, Mark | None]:
+    """CREATE cannot write a version's comment, so for a moment the mark ends the agent's own.
+
+    A file can put anything there, so text that only resembles a mark is left as text.
+    """
+    if not labels.ends_with(comment, _FIRST_KEY):
+        return comment, None
+    return labels.remove(comment, _FIRST_KEY), read_mark(comment)

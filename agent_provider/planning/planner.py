@@ -3,57 +3,88 @@
 A plan depends on nothing but what Snowflake reports, so planning again after any step finishes the same job.
 """
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from agent_provider.definition.agent import Definition
-from agent_provider.planning import steps
-from agent_provider.planning.existing import Existing
-from agent_provider.planning.mark import (
-    LISTING,
-    At,
-    Claim,
-    Mark,
-    alias_key,
-    declared_by,
-    grant_key,
-    noted_release,
-    release_note,
-    split_mark,
-)
-from agent_provider.planning.steps import Step
+from agent_provider.planning import labels, serving, steps
+from agent_provider.planning.drift import serving_faults
+from agent_provider.planning.existing import LAST, Existing
+from agent_provider.planning.mark import Claim, Mark, SpecAtVersion
+from agent_provider.planning.note import Note, Origin, Progress
+from agent_provider.planning.properties import ALIAS, COMMENT, SHARED, TAGS, WHOLE, declared_by, drifted_keys
+from agent_provider.planning.steps import Plan, Step
 
 
-def plan(
-    desired: Definition,
-    existing: Existing | None,
-    claim: Claim,
-    spellings: Collection[str] = (),
-    replacing_role: str | None = None,
-) -> list[Step]:
-    """`spellings` are digests of the desired spec as the server is known to write it.
+@dataclass(frozen=True)
+class Goal:
+    definition: Definition
+    claim: Claim
+    # For the version that the release makes, if it makes one.
+    note: Note
+    # The connection's role under `updateStrategy: replace`, and None under `alter`.
+    replacing_role: str | None = None
+    # What state says that the file declared. It rebuilds a mark that was lost.
+    declared_before: frozenset[str] = frozenset()
 
-    `replacing_role` is the connection's role under `updateStrategy: replace`, and None under `alter`.
-    The caller has established that this claim may change what exists.
-    """
+
+def plan(goal: Goal, existing: Existing | None) -> list[Step]:
+    """All but the labels that say a release is over. The caller has established that the agent may be changed."""
+    desired = goal.definition
     if existing is None:
-        return [*_create(desired, Mark(claim.stack).claimed_by(claim)), *_give(desired, None)]
+        return [create(desired, Mark(goal.claim.stack).claimed_by(goal.claim)), *give(desired, None, LAST)]
 
-    holds_spec = existing.spec_digest in (desired.spec_digest, *spellings)
-    mark = _claimed(desired, existing, claim, holds_spec)
+    mark = current_mark(goal, existing)
     # Taking away comes first: the mark that says we may is about to be rewritten.
     taken = list(_take_away(desired, existing, mark))
-    last = existing.last
-    committed = existing.release_of(last) == desired.release or mark.base == At(last.number, desired.release)
-    if not committed and _loses_nothing_if_replaced(existing, mark, replacing_role):
-        return [*taken, *_create(desired, mark, existing), *_give(desired, existing, replaced=True)]
+    if would_replace(goal, existing) and TAGS.key in existing.properties:
+        return [*taken, create(desired, mark, replacing=True), *give(desired, existing, LAST, replaced=True)]
 
-    commit = not committed or _alias_needs_own_version(desired, existing, mark)
-    return [
-        *taken,
-        *_alter(desired, existing, replace(mark, declared=declared_by(desired)), holds_spec, commit),
-        *_give(desired, existing, new_version=commit),
-    ]
+    commit = not _holds(desired, existing, mark) or _alias_needs_own_version(desired, existing, mark)
+    if commit and (existing.live_is_assumed or not existing.live):
+        # If we are stopped before COMMIT, no look will show what we wrote to LIVE, so the mark has to say it.
+        mark = replace(mark, pending=SpecAtVersion(existing.last.number, desired.spec_id))
+    mark = replace(mark, rollback=None, declared=declared_by(desired))
+    changes = [*_serve(goal, existing, commit), *give(desired, existing, LAST if commit else existing.last.name)]
+    labelled = serving.write_labels(existing, mark) if changes else ()
+    return [*_set_whole_properties(desired, existing), *taken, *labelled, *changes]
+
+
+def read_back_faults(goal: Goal, existing: Existing) -> list[str]:
+    """How the agent differs from the goal, once every step of the plan has been sent."""
+    desired, base = goal.definition, current_mark(goal, existing).base
+    taken_over_for = base.spec_id if base and base.version == existing.last.number else ""
+    faults = serving_faults(desired.spec_id, existing, existing.spec_id_of(existing.last) or taken_over_for)
+    return faults + [f"`{key}` differs" for key in drifted_keys(desired, existing)]
+
+
+def plan_labels(goal: Goal, existing: Existing, progress: Progress) -> list[Step]:
+    """Once the agent has read back as it should: the mark in its place, and the newest version's note."""
+    desired, last = goal.definition, existing.last
+    mark = replace(current_mark(goal, existing), rollback=None, declared=declared_by(desired))
+    if progress == Progress.FINISHED:
+        mark = replace(mark.claimed_by(goal.claim), pending=None if existing.pending else mark.pending)
+    note = last.note
+    if note is None and not mark.adopted and existing.written_mark is None:
+        note = goal.note  # CREATE made this version.
+    if note and note.progress == Progress.UNFINISHED:
+        note = replace(goal.note if note.origin == Origin.RELEASE else note, progress=progress)
+    if note:
+        note = replace(note, shown=goal.note.shown or note.shown)
+    elif mark.base:
+        mark = replace(mark, base=mark.base._replace(shown=goal.note.shown or mark.base.shown))
+    planned = list(serving.write_labels(existing, mark, {last.number: note} if note else {}))
+    if existing.properties[COMMENT.key] != desired.comment:
+        planned.append(steps.SetComment(desired.comment))
+    return planned
+
+
+def with_comments(existing: Existing, sent: Plan) -> Existing:
+    """The agent as the steps of `plan_labels` leave it."""
+    comments = {step.version: step.comment for step in sent if isinstance(step, steps.SetVersionComment)}
+    own = next((step.comment for step in sent if isinstance(step, steps.SetComment)), existing.properties[COMMENT.key])
+    versions = (replace(each, comment=comments.get(each.number, each.comment)) for each in existing.versions)
+    return replace(existing, versions=tuple(versions), properties={**existing.properties, COMMENT.key: own})
 
 
 def plan_retirement(existing: Existing, claim: Claim) -> list[Step]:
@@ -63,104 +94,92 @@ def plan_retirement(existing: Existing, claim: Claim) -> list[Step]:
         return []
     if mark.tokens == {claim.token}:
         return [steps.Drop()]
-    return [_write_mark(existing, replace(mark, tokens=mark.tokens - {claim.token}))]
+    return list(serving.write_labels(existing, replace(mark, tokens=mark.tokens - {claim.token})))
 
 
-def _claimed(desired: Definition, existing: Existing, claim: Claim, holds_spec: bool) -> Mark:
-    if existing.mark and existing.mark.stack == claim.stack:
-        return existing.mark.claimed_by(claim)
+def current_mark(goal: Goal, existing: Existing) -> Mark:
+    """The agent's mark as this release takes it on."""
+    mark, claim, desired = existing.mark, goal.claim, goal.definition
+    if mark and existing.belongs_to(claim.stack):
+        return (mark if mark.tokens else replace(mark, declared=goal.declared_before)).claimed_by(claim)
     last = existing.last
-    release = existing.release_of(last)
-    if release is None and holds_spec and serves_what_it_shows(existing):
-        release = desired.release
-    base = At(last.number, release) if release else None
-    return Mark(claim.stack, adopted=True, base=base, pending=existing.pending).claimed_by(claim)
+    equal = existing.serves_last and existing.served.matches(desired.spec_digest)
+    equal &= not existing.live.differs_from(desired.spec_digest)
+    spec_id = existing.spec_id_of(last) or (desired.spec_id if equal else "")
+    return Mark(
+        claim.stack,
+        claim.stack_name,
+        adopted=True,
+        base=SpecAtVersion(last.number, spec_id) if spec_id and not last.note else None,
+        pending=existing.pending,
+        declared=mark.declared if mark and mark.stack == claim.stack else frozenset(),
+    )
 
 
-def serves_what_it_shows(existing: Existing) -> bool:
-    """False when users may be getting another spec than the one that DESCRIBE shows."""
-    if len(existing.versions) == 1:
-        return True
-    return existing.serves_last and existing.last.spec_digest in (None, existing.spec_digest)
+def _holds(desired: Definition, existing: Existing, mark: Mark) -> bool:
+    """Whether the newest version can stand for this definition, so that no new one is needed."""
+    last = existing.last
+    if last.note:
+        named = last.note.spec_id == desired.spec_id and last.note.progress != Progress.UNDONE
+    else:
+        named = mark.base is not None and mark.base[:2] == (last.number, desired.spec_id)
+    if not named or existing.never_committed:
+        return named
+    # A note that was never finished may be on somebody's draft. LIVE was opened from that version, so it can tell.
+    return not (existing.spec_of(last) or existing.live).differs_from(desired.spec_digest)
 
 
-def _loses_nothing_if_replaced(existing: Existing, mark: Mark, role: str | None) -> bool:
-    undeclared = {*map(alias_key, existing.aliases), *([LISTING] if existing.listed else [])} - mark.declared
-    return existing.owner == role and not mark.adopted and len(existing.versions) == 1 and not undeclared
+def would_replace(goal: Goal, existing: Existing) -> bool:
+    """Only an agent with nothing to lose is replaced. Its tags are read once all else allows it."""
+    mark = current_mark(goal, existing)
+    if existing.owner != goal.replacing_role or _holds(goal.definition, existing, mark):
+        return False
+    lost = (each for each in SHARED if not each.survives_replace)
+    entries = {each.mark_key(entry) for each in lost for entry in existing.properties.get(each.key, ())}
+    undeclared = entries - mark.declared - declared_by(goal.definition)
+    return existing.never_committed and bool(existing.live) and not mark.adopted and not undeclared
 
 
 def _alias_needs_own_version(desired: Definition, existing: Existing, mark: Mark) -> bool:
-    last = existing.last
-    if not desired.alias or existing.aliases.get(desired.alias) == last.number:
+    aliases, last = existing.properties[ALIAS.key], existing.last
+    if not desired.alias or aliases.get(desired.alias) == last.name:
         return False
     # A version holds one alias, so ours would push out somebody else's.
-    taken = any(
-        number == last.number and alias_key(name) not in mark.declared for name, number in existing.aliases.items()
-    )
-    # An adopted agent was compared by its LIVE version, and its last commit may be older than that.
-    unseen = mark.adopted and noted_release(last.comment) is None
-    return taken or (unseen and (last.spec_digest is None or last.spec_digest != existing.spec_digest))
+    taken = any(at == last.name and ALIAS.mark_key(alias) not in mark.declared for alias, at in aliases.items())
+    # An adopted agent was compared by LIVE, and its only version may be older than that.
+    return taken or (mark.adopted and not last.note and not existing.spec_of(last).matches(desired.spec_digest))
 
 
-def _create(desired: Definition, mark: Mark, replaced: Existing | None = None) -> Iterator[Step]:
-    mark = replace(mark, base=At(1, desired.release), pending=None, declared=declared_by(desired))
-    yield steps.Create(desired.spec, mark.after(desired.comment), desired.profile, desired.secure, replaced is not None)
-    yield steps.SetVersionComment(1, mark.after(split_mark(replaced.versions[0].comment)[0] if replaced else ""))
-    yield steps.ClearMark(desired.comment)
+def create(agent: Definition, mark: Mark, *, replacing: bool = False) -> Step:
+    mark = replace(mark, base=SpecAtVersion(1, agent.spec_id), pending=None, declared=declared_by(agent))
+    return steps.Create(agent.spec, labels.append(agent.comment, mark.label), agent.profile, agent.secure, replacing)
 
 
-def _write_mark(existing: Existing, mark: Mark) -> Step:
-    oldest = existing.versions[0]
-    return steps.SetVersionComment(oldest.number, mark.after(split_mark(oldest.comment)[0]))
+def _set_whole_properties(desired: Definition, existing: Existing) -> Iterator[Step]:
+    differing = (each for each in WHOLE if not each.same(each.of(desired), existing.properties[each.key]))
+    return (each.step(each.of(desired)) for each in differing)
 
 
-def _alter(desired: Definition, existing: Existing, mark: Mark, holds_spec: bool, commit: bool) -> Iterator[Step]:
+def _serve(goal: Goal, existing: Existing, commit: bool) -> Iterator[Step]:
+    desired = goal.definition
     if commit:
-        mark = replace(mark, pending=At(existing.last.number, desired.release))
-    if mark != existing.settled_mark:
-        yield _write_mark(existing, mark)
-
-    comment = desired.comment if desired.comment != existing.stored_comment else None
-    profile = desired.profile if desired.profile != existing.profile else None
-    if comment is not None or profile is not None:
-        yield steps.SetProperties(comment, profile)
-    if desired.secure != existing.secure:
-        yield steps.SetSecure(desired.secure)
-
-    # Sources disagree on whether users get LIVE or the default version, so both must end up with the spec.
-    if not existing.has_live:
-        yield steps.AddLive()
-    if commit or existing.pending or (existing.spec is not None and not holds_spec):
-        yield steps.ModifyLive(desired.spec)
-    if commit:
-        yield steps.Commit(release_note(desired.release))
-    elif existing.pending:
-        yield _write_mark(existing, replace(mark, pending=None))
-    if existing.default != "LAST" and (commit or not existing.serves_last):
-        yield steps.ServeLast()
-    if commit:
-        yield steps.AddLive()
+        yield from serving.serve_new_version(existing, desired.spec, goal.note)
+        return
+    doubtful = existing.live_is_assumed and (existing.pending is not None or not existing.serves_last)
+    if doubtful or existing.live.differs_from(desired.spec_digest):
+        yield from serving.overwrite_live(existing, desired.spec)
+    yield from serving.serve_last(existing)
 
 
 def _take_away(desired: Definition, existing: Existing, mark: Mark) -> Iterator[Step]:
     unwanted = mark.declared - declared_by(desired)
-    yield from (steps.SetGrant(grant, False) for grant in sorted(existing.grants) if grant_key(grant) in unwanted)
-    yield from (steps.UnsetAlias(alias) for alias in existing.aliases if alias_key(alias) in unwanted)
-    if existing.listed and LISTING in unwanted:
-        yield steps.SetListed(False)
+    for each in reversed(SHARED):
+        found = existing.properties.get(each.key, {})
+        yield from each.changes(found, {entry: None for entry in found if each.mark_key(entry) in unwanted})
 
 
-def _give(
-    desired: Definition, existing: Existing | None, *, new_version: bool = False, replaced: bool = False
-) -> Iterator[Step]:
-    """Access comes last, so that nobody new meets the old spec."""
-    kept = None if replaced else existing
-    holder = kept.aliases.get(desired.alias) if kept else None
-    if desired.alias and (kept is None or new_version or holder != kept.last.number):
-        if holder is not None:
-            yield steps.UnsetAlias(desired.alias)  # Some accounts refuse an alias that another version holds.
-        yield steps.AliasLast(desired.alias)
-    held = existing.grants if existing else frozenset()
-    yield from (steps.SetGrant(grant, True) for grant in sorted(desired.grants - held))
-    if desired.intelligence and not (kept and kept.listed):
-        yield steps.SetListed(True)
+def give(agent: Definition, existing: Existing | None, version: str, *, replaced: bool = False) -> Iterator[Step]:
+    """`version` is the one that holds the agent's spec by the time these steps are sent."""
+    for each in SHARED:
+        found = existing.properties.get(each.key, {}) if existing and (each.survives_replace or not replaced) else {}
+        yield from each.changes(found, each.entries(each.of(agent), version))

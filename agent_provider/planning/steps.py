@@ -1,9 +1,24 @@
-"""The changes that a plan is made of. Each is one statement."""
+"""What a plan is made of. Each step but `Expect` is one write."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent_provider.definition.agent import Grant
+from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
+from agent_provider.planning.known_spec import KnownSpec
+
+
+@dataclass(frozen=True)
+class Expect:
+    """Look, and stop unless the agent is still like this. Snowflake has no compare-and-set, so this is the nearest."""
+
+    last: int
+    default: str
+    live: KnownSpec
+    # What DESCRIBE showed when the plan was made. It goes on showing that if it shows the default version.
+    described: KnownSpec
+    download: bool
 
 
 @dataclass(frozen=True)
@@ -13,32 +28,6 @@ class Create:
     profile: Json
     secure: bool
     copy_grants: bool
-
-
-@dataclass(frozen=True)
-class SetProperties:
-    """None leaves a property as it is."""
-
-    comment: str | None = None
-    profile: Json | None = None
-
-
-@dataclass(frozen=True)
-class ClearMark:
-    """Take the mark out of the comment that CREATE gave the agent."""
-
-    comment: str
-
-
-@dataclass(frozen=True)
-class SetSecure:
-    secure: bool
-
-
-@dataclass(frozen=True)
-class SetVersionComment:
-    version: int
-    comment: str
 
 
 @dataclass(frozen=True)
@@ -57,13 +46,37 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class ServeLast:
-    pass
+class SetDefault:
+    version: str
 
 
 @dataclass(frozen=True)
-class AliasLast:
+class SetVersionComment:
+    version: int
+    comment: str
+
+
+@dataclass(frozen=True)
+class SetComment:
+    comment: str
+
+
+@dataclass(frozen=True)
+class SetProfile:
+    profile: Json
+
+
+@dataclass(frozen=True)
+class SetSecure:
+    secure: bool
+
+
+@dataclass(frozen=True)
+class SetAlias:
     alias: str
+    version: str
+    # Another version holds it. Some accounts then move it, and others want it unset first.
+    taken: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,12 +96,19 @@ class SetListed:
 
 
 @dataclass(frozen=True)
+class SetTag:
+    tag: Name
+    value: str | None
+
+
+@dataclass(frozen=True)
 class Drop:
     pass
 
 
 WritesSpec = Create | ModifyLive
-ChangesAnswers = WritesSpec | AddLive | Commit | ServeLast
-# These change nothing that state keeps a fingerprint of, so the read-back need not wait for them.
-Finishing = ClearMark | AliasLast | UnsetAlias | SetGrant | SetListed
-Step = ChangesAnswers | Finishing | SetProperties | SetSecure | SetVersionComment | Drop
+ChangesAnswers = WritesSpec | Commit | SetDefault
+SetsProperty = SetComment | SetProfile | SetSecure | SetAlias | UnsetAlias | SetGrant | SetListed | SetTag
+Write = ChangesAnswers | SetsProperty | AddLive | SetVersionComment | Drop
+Step = Write | Expect
+Plan = Sequence[Step]

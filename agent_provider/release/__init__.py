@@ -1,1 +1,1 @@
-"""Carrying a plan out: trying a spec, writing it, reading it back and asking the agent its questions."""
+"""Carrying plans out: releasing an agent, undoing that, rolling back, refreshing and retiring."""

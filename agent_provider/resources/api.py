@@ -8,8 +8,9 @@ from typing import Any
 import pulumi
 from pulumi import Input, Output, ResourceOptions
 
+from agent_provider.definition.urns import MODULE
 from agent_provider.loading.agent_model import Smoke
-from agent_provider.loading.agents import UNNAMED, define, define_cases, with_parsed_spec
+from agent_provider.loading.agents import UNNAMED, define, define_cases, golden_files_here, with_parsed_spec
 from agent_provider.loading.files import Folder
 from agent_provider.loading.nodes import Node, from_python
 from agent_provider.loading.problems import Place, Problems
@@ -20,7 +21,7 @@ from agent_provider.loading.validation import validate
 from agent_provider.resources import host
 from agent_provider.resources.inputs import DEFINITION_KEYS, OPTION_KEYS, Inputs, encode_cases
 from agent_provider.resources.program import report
-from agent_provider.resources.resources import MODULE, AgentResource, SmokeTestResource, agent_inputs, once_for_program
+from agent_provider.resources.resources import AgentResource, SmokeTestResource, agent_inputs, once_for_program
 
 Cases = Input[Sequence[Input[Mapping[str, Any]]]]
 # Given the arguments that are known, and whether that is all of them.
@@ -29,14 +30,14 @@ Encoder = Callable[[Node, bool, Problems], Inputs]
 _NAME = ("name", "database", "schema")
 # The arguments that each input is made from. In a preview an input is unknown only if one of these is.
 _AGENT_SOURCES: dict[str, tuple[str, ...]] = {key: (key,) for key in DEFINITION_KEYS} | dict.fromkeys(OPTION_KEYS, ())
-_AGENT_SOURCES |= {"name": _NAME, "adopt": _NAME, "analysts": ("spec",)}
+_AGENT_SOURCES |= {"name": _NAME, "adopt": _NAME, "smokeOrder": ("smoke",)}
 
 
 class Agent(AgentResource, module=MODULE, name="Agent"):
     """A Cortex Agent.
 
     The arguments are the keys of an agent file, and take other resources' outputs at any depth. `name` defaults
-    to `resource_name`. `smoke` holds the cases that a new spec must pass in the gate. The stack's `cortex-agents:`
+    to `resource_name`. `smoke` and `evals` hold the tests that a new spec must pass. The stack's `cortex-agents:`
     settings apply, `protect` too unless `opts` sets it. Nothing is substituted: `${var.NAME}` is plain text here.
     """
 
@@ -55,10 +56,12 @@ class Agent(AgentResource, module=MODULE, name="Agent"):
         intelligence: Input[bool] | None = None,
         alias: Input[str] | None = None,
         revision: Input[str] | None = None,
+        tags: Input[Mapping[str, Input[str]]] | None = None,
         smoke: Cases | None = None,
+        evals: Input[Mapping[str, Any]] | None = None,
         opts: ResourceOptions | None = None,
     ) -> None:
-        settings = _settings()
+        settings, stack = _settings(), pulumi.get_stack()
         arguments: dict[str, Any] = {
             "name": name,
             "database": database,
@@ -67,14 +70,16 @@ class Agent(AgentResource, module=MODULE, name="Agent"):
             "comment": comment,
         }
         arguments |= {"profile": profile, "secure": secure, "grants": grants, "intelligence": intelligence}
-        arguments |= {"alias": alias, "revision": revision, "smoke": smoke}
+        arguments |= {"alias": alias, "revision": revision, "tags": tags, "smoke": smoke, "evals": evals}
 
         def encode(node: Node, complete: bool, problems: Problems) -> Inputs:
             node = node.holding({"spec": node.holding({})} | node.entries)
             found = Problems()
             # A name that a preview does not know yet needs a valid stand-in, which never reaches the inputs.
             default_name = resource_name if name is None or "name" in node.entries else "PENDING"
-            agent = define(with_parsed_spec(node, problems), default_name, settings, found)
+            agent = define(
+                with_parsed_spec(node, problems), default_name, settings, found, golden_files_here(settings, stack)
+            )
             problems.extend(problem for problem in found if complete or not problem.by_policy)
             for key, part in zip(("database", "schema"), agent.definition.name, strict=False):
                 if part == UNNAMED and arguments[key] is None:
@@ -82,7 +87,12 @@ class Agent(AgentResource, module=MODULE, name="Agent"):
             return agent_inputs(agent)
 
         inputs = _encode(f"Agent {resource_name!r}", arguments, _AGENT_SOURCES, encode)
-        super().__init__(resource_name, inputs, ResourceOptions.merge(ResourceOptions(protect=settings.protect), opts))
+        opts = ResourceOptions.merge(ResourceOptions(protect=settings.protect), opts)
+        if not opts.protect and not all(_is_plain(arguments[key]) for key in _NAME):
+            # A name that the preview does not know may turn out to be new, and no agent is dropped unannounced.
+            # Pulumi itself refuses to drop a protected one, and would fail its preview over this.
+            opts = ResourceOptions.merge(opts, ResourceOptions(replace_on_changes=["name"]))
+        super().__init__(resource_name, inputs, opts)
 
 
 class SmokeTest(SmokeTestResource, module=MODULE, name="SmokeTest"):

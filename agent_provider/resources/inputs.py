@@ -7,17 +7,34 @@ because Pulumi rewrites all of state at every step.
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from agent_provider.definition import fields
-from agent_provider.definition.agent import Adoption, Definition, Grant, Options
+from agent_provider.definition.agent import Adoption, Definition, Options
 from agent_provider.definition.cases import Case
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import compact
 from agent_provider.errors import printable
+from agent_provider.planning.properties import PROPERTIES, SMOKE, as_data
+from agent_provider.planning.property_kinds import Property
 
 Inputs = dict[str, Any]
+
+_CASE_ORDER = "smokeOrder"
+# Each input, with its field of `Options`.
+_OPTIONS = {
+    "updateStrategy": "strategy",
+    "gate": "gate",
+    "probe": "smoke",
+    "gateEvals": "evals",
+    "judgeModel": "judge_model",
+    "references": "references",
+    "revealAnswers": "reveal_answers",
+    "hold": "hold",
+}
+DEFINITION_KEYS = ("name", "spec", *(row.key for row in PROPERTIES), _CASE_ORDER)
+OPTION_KEYS = (*_OPTIONS, "adopt")
 
 # Pulumi compares text by line, unless it happens to parse as a YAML list or map. After this line it never does.
 _BLOCK = "|\n"
@@ -48,12 +65,20 @@ def _unpack_map(packed: Mapping[str, str]) -> dict[str, Any]:
     return {json.loads(f'"{key}"'): unpack(text) for key, text in packed.items()}
 
 
-def encode_cases(cases: Sequence[Case]) -> dict[str, str]:
-    return _pack_map({case.name: case.to_data() for case in cases})
+def _encode(row: Property[Any], data: Any) -> Any:
+    return data if isinstance(data, bool) else _pack_map(data) if row.itemised else pack(data)
+
+
+def _decode(row: Property[Any], encoded: Any) -> Any:
+    return row.from_data(encoded if isinstance(encoded, bool) else (_unpack_map if row.itemised else unpack)(encoded))
+
+
+def encode_cases(cases: tuple[Case, ...]) -> dict[str, str]:
+    return _pack_map(SMOKE.to_data(cases))
 
 
 def decode_cases(packed: Mapping[str, str]) -> tuple[Case, ...]:
-    return tuple(Case.from_data(name, data) for name, data in sorted(_unpack_map(packed).items()))
+    return SMOKE.from_data(_unpack_map(packed))
 
 
 def encode_definition(agent: Definition) -> Inputs:
@@ -61,48 +86,23 @@ def encode_definition(agent: Definition) -> Inputs:
     order = spec.get(fields.TOOL_ORDER)
     if order and not any("\n" in name for name in order):
         spec[fields.TOOL_ORDER] = "\n".join(order)
-    optional = {
-        "comment": agent.comment and pack(agent.comment),
-        "profile": agent.profile and pack(agent.profile),
-        "secure": agent.secure,
-        "grants": agent.grants and _pack_map(dict.fromkeys(sorted(map(str, agent.grants)), "granted")),
-        "intelligence": agent.intelligence,
-        "alias": agent.alias and pack(agent.alias),
-        "revision": agent.revision and pack(agent.revision),
-        "smoke": encode_cases(agent.cases),
-    }
-    return {"name": pack(str(agent.name)), "spec": _pack_map(spec)} | {key: v for key, v in optional.items() if v}
+    data = as_data(agent)
+    inputs = {row.key: _encode(row, data[row.key]) for row in PROPERTIES if row.key in data}
+    # A map loses its order, and the probe asks the first case of each role.
+    if (names := [case.name for case in agent.cases]) != sorted(names):
+        inputs[_CASE_ORDER] = pack(names)
+    return {"name": pack(str(agent.name)), "spec": _pack_map(spec)} | inputs
 
 
 def decode_definition(inputs: Inputs) -> Definition:
     spec = _unpack_map(inputs["spec"])
     if isinstance(spec.get(fields.TOOL_ORDER), str):
         spec[fields.TOOL_ORDER] = spec[fields.TOOL_ORDER].split("\n")
-    return Definition(
-        name=Name.parse(unpack(inputs["name"])),
-        spec=fields.join(spec),
-        secure=inputs.get("secure", False),
-        grants=frozenset(map(Grant.parse, _unpack_map(inputs.get("grants", {})))),
-        intelligence=inputs.get("intelligence", False),
-        cases=decode_cases(inputs.get("smoke", {})),
-        **{key: unpack(inputs[key]) for key in ("comment", "profile", "alias", "revision") if key in inputs},
-    )
-
-
-_OPTIONS = {"updateStrategy": "strategy", "gate": "gate", "references": "references", "revealAnswers": "reveal_answers"}
-DEFINITION_KEYS = (
-    "name",
-    "spec",
-    "comment",
-    "profile",
-    "secure",
-    "grants",
-    "intelligence",
-    "alias",
-    "revision",
-    "smoke",
-)
-OPTION_KEYS = (*_OPTIONS, "adopt")
+    values = {row.field: _decode(row, inputs[row.key]) for row in PROPERTIES if row.key in inputs}
+    if _CASE_ORDER in inputs:
+        by_name = {case.name: case for case in values[SMOKE.field]}
+        values[SMOKE.field] = tuple(by_name[name] for name in unpack(inputs[_CASE_ORDER]))
+    return Definition(Name.parse(unpack(inputs["name"])), fields.join(spec), **values)
 
 
 def encode_options(options: Options) -> Inputs:
@@ -114,3 +114,12 @@ def encode_options(options: Options) -> Inputs:
 def decode_options(inputs: Inputs) -> Options:
     adoption = Adoption(**unpack(inputs["adopt"])) if "adopt" in inputs else None
     return Options(adoption=adoption, **{field: inputs[key] for key, field in _OPTIONS.items() if key in inputs})
+
+
+def encode_callees(release_ids: Mapping[Name, str | None]) -> dict[str, str]:
+    """An agent that `--target` left undeployed has no release id."""
+    return _pack_map({str(name): release_id for name, release_id in release_ids.items() if release_id})
+
+
+def decode_callees(inputs: Inputs) -> dict[str, str]:
+    return _unpack_map(inputs.get("calls", {}))

@@ -6,20 +6,19 @@ from typing import Any
 import pulumi
 
 from agent_provider.definition.names import Name
+from agent_provider.definition.urns import resource_name
 from agent_provider.errors import one_line
 from agent_provider.loading.files import Folder
 from agent_provider.loading.nodes import relax_garbage_collection
 from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
+from agent_provider.loading.stack import Stack
 from agent_provider.loading.stack_config import EngineConfig
 from agent_provider.resources import host
 from agent_provider.resources.resources import (
     AgentResource,
-    SmokeTestResource,
     agent_inputs,
-    resource_name,
 )
-from agent_provider.testing.verdict import NO_CASES
 
 
 def report(problems: Problems) -> None:
@@ -34,6 +33,10 @@ def deploy(folder: str | Path = ".") -> None:
     """Deploy the agents in `folder`/stacks/agents to the current stack, and export `agents` and `smoke`."""
     relax_garbage_collection()
     stack = Project(Folder(Path(folder))).load(pulumi.get_stack(), EngineConfig(*host.program_config()))
+    register(stack)
+
+
+def register(stack: Stack) -> None:
     report(stack.problems)
 
     resources: dict[Name, AgentResource] = {}
@@ -43,13 +46,12 @@ def deploy(folder: str | Path = ".") -> None:
         options = pulumi.ResourceOptions(
             protect=agent.protect, depends_on=[resources[each] for each in stack.calls[name]]
         )
-        resource = resources[name] = AgentResource(resource_name(name), agent_inputs(agent), options)
+        callees = {each: resources[each] for each in stack.reached_from(name)}
+        resource = resources[name] = AgentResource(resource_name(name), agent_inputs(agent), options, callees)
         label = one_line(str(name))
         agents[label] = {"name": label, "version": resource.version}
-        if agent.definition.cases and stack.config.settings.smoke:
-            callees = [resources[each] for each in stack.reached_from(name)]
-            smoke[label] = SmokeTestResource(f"{resource_name(name)}-smoke", resource, callees).results
-        elif not agent.definition.cases:
-            smoke[label] = {NO_CASES.case: {"verdict": NO_CASES.verdict.value}}
+        smoke[label] = resource.smoke
+        if agent.options.hold:
+            pulumi.log.warn("the agent is held, and stays as it is until `hold` is removed from its override", resource)
     pulumi.export("agents", agents)
     pulumi.export("smoke", smoke)

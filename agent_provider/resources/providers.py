@@ -6,53 +6,84 @@ State names these classes by module path, so they can never move. Their instance
 import json
 import secrets
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from pulumi import dynamic
 
-from agent_provider.definition.agent import Options
+from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name
-from agent_provider.definition.spec import ANALYST, compact, digest
-from agent_provider.errors import AgentError, printable
+from agent_provider.definition.spec import Json, digest
+from agent_provider.definition.urns import unprotect_line
+from agent_provider.errors import AgentError
 from agent_provider.planning.mark import new_claim
-from agent_provider.release import upkeep
-from agent_provider.release.releasing import Release, is_rollback, rollbacks_of
+from agent_provider.planning.record import Record
+from agent_provider.release import probing, refreshing
+from agent_provider.release.failures import ReleaseFailed, TestsFailed
+from agent_provider.release.releasing import Release, Request
 from agent_provider.resources import host, state
 from agent_provider.resources.inputs import (
-    DEFINITION_KEYS,
     Inputs,
+    decode_callees,
     decode_cases,
     decode_definition,
     decode_options,
-    encode_definition,
     unpack,
 )
-from agent_provider.snowflake.copies import Copies
-from agent_provider.testing import asking as smoke
-from agent_provider.testing.tester import Tester
+from agent_provider.testing.verdict import Result
 
 CURRENT = "current"
 
 
+class _PartialFailure(AgentError):
+    """State must keep these outputs, although the call failed."""
+
+    def __init__(self, message: str, resource_id: str, outputs: Inputs) -> None:
+        super().__init__(message)
+        self.resource_id = resource_id
+        self.outputs = outputs
+
+
 @contextmanager
-def _reporting(subject: str, resource: str = "") -> Iterator[None]:
+def _reporting(subject: str, urn: str = "") -> Iterator[None]:
     try:
         yield
+    except _PartialFailure as error:
+        host.fail(f"{subject}: {error}", error.resource_id, error.outputs)
+    except refreshing.Invisible as error:
+        forget = f"pulumi state delete --force --target-dependents {shlex.quote(urn)}"
+        host.fail(
+            f"{subject}: {error}\nState was kept. If the agent is really gone, or no longer yours to manage: {forget}"
+        )
     except AgentError as error:
-        message = f"{subject}: {error}"
-        if isinstance(error, upkeep.Unseen):
-            forget = f"pulumi state delete --force --target-dependents {shlex.quote(resource)}"
-            message += f"\nState was kept. If the agent is really gone, or no longer yours to manage: {forget}"
-        host.hide_tracebacks()
-        raise AgentError(message) from None
+        host.fail(f"{subject}: {error}")
+
+
+@contextmanager
+def _holding_back_drops(agent: Name, urn: str) -> Iterator[None]:
+    """Once anything has failed in a run, no agent is dropped in it."""
+    try:
+        yield
+    except Exception as error:
+        host.run().failed.add(agent)
+        if isinstance(error, ReleaseFailed | TestsFailed) and error.revealed:
+            host.EngineReporter(urn).say(error.revealed)  # The error itself may be stored, in plain text.
+        raise
+
+
+def _stack_of(inputs: Inputs) -> tuple[str, str]:
+    """The stack's id and account."""
+    if not inputs.get("stack"):
+        raise AgentError("the stack's identity is not deployed yet. Add --target '**:StackIdentity::identity'")
+    stack, _, account = inputs["stack"].partition("@")
+    return stack, account
 
 
 class _Provider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def configure(self, req: dynamic.ConfigureRequest) -> None:
-        host.widen_thread_pool()
+        host.prepare()
 
     def diff(self, _id: str, _olds: Inputs, _news: Inputs) -> dynamic.DiffResult:
         """With no answer from us the engine compares the inputs itself, and shows only what changed."""
@@ -65,7 +96,7 @@ class StackIdentityProvider(_Provider):
     def create(self, props: Inputs) -> dynamic.CreateResult:
         with _reporting("stack"):
             stack = secrets.token_hex(6)
-            identity = f"{stack}@{host.account().identity.account}"
+            identity = f"{stack}@{host.run().account.identity.account}"
             return dynamic.CreateResult(stack, {"format": state.FORMAT, "identity": identity})
 
     def update(self, _id: str, olds: Inputs, _news: Inputs) -> dynamic.UpdateResult:
@@ -89,39 +120,63 @@ class AgentProvider(_Provider):
         return dynamic.DiffResult(replaces=["name"] if renamed else None)
 
     def create(self, props: Inputs) -> dynamic.CreateResult:
-        return dynamic.CreateResult(props["name"], self._release(None, props))
+        return dynamic.CreateResult(props["name"], self._release(props["name"], {}, props))
 
-    def update(self, _id: str, olds: Inputs, news: Inputs) -> dynamic.UpdateResult:
-        return dynamic.UpdateResult(self._release(olds, news))
+    def update(self, id_: str, olds: Inputs, news: Inputs) -> dynamic.UpdateResult:
+        return dynamic.UpdateResult(self._release(id_, olds, news))
 
-    def _release(self, olds: Inputs | None, news: Inputs) -> Inputs:
-        desired = decode_definition(news)
-        with _reporting(str(desired.name), news["resource"]):
-            record = state.load(olds)[0] if olds else None
-            stack, _, home = news["stack"].partition("@")
-            claim = new_claim(stack, news["resource"], record.claim if record else None, secrets.token_hex(4))
-            released = Release(host.account(), desired, decode_options(news), claim, home, record).run()
-        return state.save(released, news)
+    def _release(self, id_: str, olds: Inputs, news: Inputs) -> Inputs:
+        desired, options, urn = decode_definition(news), decode_options(news), news["resource"]
+        with _reporting(str(desired.name), urn):
+            record, old_inputs = state.load(olds) if olds else (None, news)
+            if options.hold:
+                return state.results_in(olds) | state.save(_held(record), old_inputs | {"hold": True})
+            stack, account = _stack_of(news)
+            claim = new_claim(stack, news["stackName"], urn, record.claim if record else None, secrets.token_hex(4))
+            request = Request(desired, options, claim, account, decode_callees(news))
+            try:
+                with _holding_back_drops(desired.name, urn):
+                    released = Release(host.run(), request, record, host.EngineReporter(urn)).run()
+            except ReleaseFailed as error:
+                if error.record is None:
+                    raise
+                advice = "" if record else f"\nTo remove it while it is protected, first run: {unprotect_line(urn)}"
+                outputs = state.results_in(olds) | state.save(error.record, old_inputs)
+                raise _PartialFailure(f"{error}{advice}", id_, outputs | {"__provider": news["__provider"]}) from None
+        return _results(desired, released.results, olds, released.evals) | state.save(released.record, news)
 
     def read(self, id_: str, props: Inputs) -> dynamic.ReadResult:
         with _reporting(id_):
             record, inputs = state.load(props)
-        with _reporting(str(record.definition.name), inputs["resource"]):
-            found = upkeep.refresh(host.account(), record)
+        urn = inputs["resource"]
+        with _reporting(str(record.definition.name), urn):
+            found = refreshing.refresh(host.run().account, record, host.EngineReporter(urn))
         if found is None:
             return dynamic.ReadResult("", {})
-        live = {key: value for key, value in inputs.items() if key not in DEFINITION_KEYS} | encode_definition(
-            found.live
-        )
-        return dynamic.ReadResult(
-            id_, state.save(found.record, inputs), live | {"status": "; ".join(found.drift) or CURRENT}
-        )
+        live = state.with_definition(inputs, found.live) | {"status": "; ".join(found.drift) or CURRENT}
+        if record.failure and not record.failure.undone:
+            live.pop("hold", None)  # A hold hides every other difference, and must not hide this one.
+        return dynamic.ReadResult(id_, state.results_in(props) | state.save(found.record, inputs), live)
 
     def delete(self, id_: str, props: Inputs) -> None:
         with _reporting(id_):
             record, inputs = state.load(props)
         with _reporting(str(record.definition.name), inputs["resource"]):
-            upkeep.retire(host.account(), record)
+            refreshing.retire(host.run(), record, host.EngineReporter(inputs["resource"]))
+
+
+def _held(record: Record | None) -> Record:
+    if record is None:
+        raise AgentError("the agent is not deployed, so it cannot be held. Use `enabled: false` to leave it out")
+    if record.failure and not record.failure.undone:
+        raise AgentError("the agent's last release failed half way, so it cannot be held. Remove `hold` to settle that")
+    return record
+
+
+def _results(agent: Definition, results: Sequence[Result], olds: Inputs, evals: Json | None) -> Inputs:
+    earlier = json.loads(olds.get("summaries") or "{}").get(state.GOLDEN_SET)
+    names = [case.name for case in agent.cases]
+    return state.save_results(names, results, olds, (evals or earlier) if agent.evals.cases else None)
 
 
 class SmokeTestProvider(_Provider):
@@ -132,35 +187,19 @@ class SmokeTestProvider(_Provider):
         return dynamic.UpdateResult(self._test(olds, news))
 
     def _test(self, olds: Inputs, news: Inputs) -> Inputs:
-        agent = Name.parse(unpack(news["agent"]))
-        version, *releases = news["release"].split()
-        tested = {"format": state.FORMAT, "releases": " ".join(releases), "questions": digest(news.get("cases"))}
-        with _reporting(str(agent)):
+        name, urn = Name.parse(unpack(news["agent"])), news["resource"]
+        with _reporting(str(name)), _holding_back_drops(name, urn):
+            if not news.get("release"):
+                raise AgentError("the agent, or one that it calls, is not deployed yet. Add a --target for it")
+            version, *releases = news["release"].split()
+            tested = {"releases": " ".join(releases), "questions": digest(news.get("cases"))}
             state.require_known_format(olds.get("format", state.FORMAT))
             if tested.items() <= olds.items():
                 return olds
-            cases = decode_cases(news.get("cases", {}))
-            if not cases:
+            agent = Definition(name, unpack(news["tools"]), cases=decode_cases(news.get("cases", {})))
+            if not agent.cases:
                 raise AgentError("the smoke test has no cases. Pass `cases=`, or give the Agent `smoke=`")
-            account = host.account()
-            account.require(news["stack"].partition("@")[2])
-            try:
-                tools = [{"tool_spec": {"type": ANALYST, "name": name}} for name in unpack(news["analysts"])]
-                results = Tester(account, Copies(account), Options()).ask_deployed(agent, {"tools": tools}, cases)
-            except AgentError as error:
-                results = smoke.could_not_run(cases, error)
-            # A rollback excuses the one test that follows it. A new resource has no earlier test to go by.
-            fresh = set(releases) - set(olds["releases"].split()) if olds else set(releases) & rollbacks_of(account)
-            failures = smoke.explain_failures(results, reveal_answers=news.get("revealAnswers", False))
-            if failures and not any(map(is_rollback, fresh)):
-                raise AgentError(
-                    f"{version} is live, and failed its smoke test. {failures}\n"
-                    "The next `pulumi up` tests it again. To go back, `git revert` the change and run `pulumi up`."
-                )
-            if failures:
-                account.say(f"warning: {agent}: after the rollback, with {version} live, {failures}")
-        answers = json.dumps({result.case: printable(result.answer) for result in results})
-        return tested | {
-            "summaries": compact({result.case: result.summary() for result in results}),
-            "answers": answers,
-        }
+            run = host.run()
+            run.account.require(_stack_of(news)[1])
+            results = probing.smoke_test(run, agent, decode_options(news), version, releases, host.EngineReporter(urn))
+        return tested | {"format": state.FORMAT} | _results(agent, results, {}, None)

@@ -1,36 +1,38 @@
 """The three resources as the engine knows them. Their type tokens are in every URN, and can never change."""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
-from urllib.parse import quote
 from weakref import WeakKeyDictionary
 
 import pulumi
 from pulumi import Output, ResourceOptions, dynamic
 
 from agent_provider.definition.names import Name
-from agent_provider.definition.spec import analyst_tools
+from agent_provider.definition.urns import MODULE
 from agent_provider.loading.agents import LoadedAgent
-from agent_provider.resources import providers
-from agent_provider.resources.inputs import Inputs, encode_definition, encode_options, pack, unpack
+from agent_provider.planning.mark import label_name
+from agent_provider.resources import providers, state
+from agent_provider.resources.inputs import (
+    DEFINITION_KEYS,
+    OPTION_KEYS,
+    Inputs,
+    decode_definition,
+    encode_callees,
+    encode_definition,
+    encode_options,
+    pack,
+    unpack,
+)
+from agent_provider.testing.verdict import NO_CASES
 
 T = TypeVar("T")
-
-MODULE = "cortex-agents"
+Results = dict[str, dict[str, Any]]
 
 _by_program: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()
 
 
-def resource_name(agent: Name) -> str:
-    """The qualified name, with whatever a URN, a shell or a terminal would misread percent-encoded."""
-    return "".join(each if each.isalnum() else quote(each, safe='$" ') for each in str(agent))
-
-
 def agent_inputs(agent: LoadedAgent) -> Inputs:
-    """With `analysts`, which the agent hands on to its smoke tests."""
-    analysts = analyst_tools(agent.definition.spec)
-    return encode_definition(agent.definition) | encode_options(agent.options) | {"analysts": pack(analysts)}
+    return encode_definition(agent.definition) | encode_options(agent.options)
 
 
 def once_for_program(key: str, make: Callable[[], T]) -> T:
@@ -52,30 +54,79 @@ class StackIdentity(dynamic.Resource, module=MODULE, name="StackIdentity"):
         return once_for_program("identity", lambda: cls(provider, "identity", {"identity": None})).identity
 
 
-class AgentResource(dynamic.Resource, module=MODULE, name="Agent"):
+def _urn(name: str, kind: str, opts: ResourceOptions) -> Any:
+    """Only the value: to depend on a parent component is to depend on its children, this resource among them."""
+    return pulumi.create_urn(name, f"pulumi-python:dynamic/{MODULE}:{kind}", opts.parent).future()
+
+
+class _Tested(dynamic.Resource):
+    """A resource that keeps the results of cases. Whatever can hold business data is in `answers`, a secret."""
+
+    summaries: Output[str | None]
+    answers: Output[str | None]
+    _inputs: Inputs
+
+    def _register(self, provider: dynamic.ResourceProvider, name: str, props: Inputs, opts: ResourceOptions) -> None:
+        opts = ResourceOptions.merge(opts, ResourceOptions(additional_secret_outputs=["answers"]))
+        super().__init__(provider, name, props | {"summaries": None, "answers": None}, opts)
+
+    def _results(self) -> Output[Results]:
+        def combine(values: list[Any]) -> Results:
+            summaries, answers, reveal = values
+            return {
+                case: summary | {key: text if reveal else Output.secret(text) for key, text in confidential.items()}
+                for case, (summary, confidential) in state.load_results(summaries, answers).items()
+            }
+
+        reveal = self._inputs.get("revealAnswers")
+        return Output.all(self.summaries, Output.unsecret(self.answers), reveal).apply(combine)
+
+
+class AgentResource(_Tested, module=MODULE, name="Agent"):
     version: Output[str]
     """The released version, such as `VERSION$3`."""
     release_id: Output[str]
     """New after every release that may change the agent's answers."""
 
-    def __init__(self, name: str, inputs: Inputs, opts: ResourceOptions) -> None:
-        self._inputs = inputs = dict(inputs)
-        self._analysts = inputs.pop("analysts")
-        urn = pulumi.create_urn(name, f"pulumi-python:dynamic/{MODULE}:Agent", opts.parent)
-        # Only the value: to depend on a parent component is to depend on its children, this resource among them.
-        ours = {"stack": StackIdentity.shared(), "resource": urn.future(), "status": providers.CURRENT}
-        super().__init__(providers.AgentProvider(), name, inputs | ours | {"version": None, "release_id": None}, opts)
+    def __init__(
+        self, name: str, inputs: Inputs, opts: ResourceOptions, callees: Mapping[Name, "AgentResource"] | None = None
+    ) -> None:
+        self._inputs = inputs
+        ours = {
+            "stack": StackIdentity.shared(),
+            "stackName": label_name(pulumi.get_project(), pulumi.get_stack()),
+            "resource": _urn(name, "Agent", opts),
+            "status": providers.CURRENT,
+        }
+        if callees:
+            release_ids = Output.all(*(callee.release_id for callee in callees.values()))
+            ours["calls"] = release_ids.apply(lambda ids: encode_callees(dict(zip(callees, ids, strict=True))))
+        if inputs.get("hold") is True:
+            # The provider obeys the hold. This only keeps the preview from showing changes that will not be made.
+            ignored = [
+                key for key in (*DEFINITION_KEYS, *OPTION_KEYS, "calls", "status") if key not in ("name", "hold")
+            ]
+            opts = ResourceOptions.merge(opts, ResourceOptions(ignore_changes=ignored))
+        self._register(providers.AgentProvider(), name, inputs | ours | {"version": None, "release_id": None}, opts)
 
     @property
     def qualified_name(self) -> Output[str]:
         """`DATABASE.SCHEMA.NAME`, quoted where Snowflake needs it. Whatever uses it waits for the release."""
         return Output.all(self._inputs["name"], self.urn).apply(lambda values: str(unpack(values[0])))
 
+    @property
+    def smoke(self) -> Output[Results]:
+        """The latest run of each smoke case, in the form of the stack's `smoke` output."""
+        return self._results().apply(lambda results: results or {NO_CASES.case: {"verdict": NO_CASES.verdict.value}})
 
-class SmokeTestResource(dynamic.Resource, module=MODULE, name="SmokeTest"):
-    summaries: Output[str]
-    answers: Output[str]
 
+def _tools_in(inputs: list[Any]) -> str:
+    """The parts of a spec by which a reply is read."""
+    spec = decode_definition({"name": inputs[0], "spec": inputs[1]}).spec
+    return pack({key: value for key, value in spec.items() if key in ("tools", "tool_resources", "mcp_servers")})
+
+
+class SmokeTestResource(_Tested, module=MODULE, name="SmokeTest"):
     def __init__(
         self,
         name: str,
@@ -84,29 +135,23 @@ class SmokeTestResource(dynamic.Resource, module=MODULE, name="SmokeTest"):
         cases: pulumi.Input[Any] | None = None,
         opts: ResourceOptions | None = None,
     ) -> None:
-        self._reveal = agent._inputs.get("revealAnswers")
-        release = Output.all(agent.version, *(each.release_id for each in (agent, *callees))).apply(" ".join)
-        inputs = {
+        opts = opts or ResourceOptions()
+        release = Output.all(agent.version, *(each.release_id for each in (agent, *callees)))
+        self._inputs = {
             "agent": agent._inputs["name"],
-            "analysts": agent._analysts,
+            "tools": Output.all(agent._inputs["name"], agent._inputs["spec"]).apply(_tools_in),
             "cases": agent._inputs.get("smoke") if cases is None else cases,
-            "release": release,
-            "revealAnswers": self._reveal,
+            "release": release.apply(lambda parts: " ".join(parts) if all(parts) else ""),
             "stack": StackIdentity.shared(),
+            "resource": _urn(name, "SmokeTest", opts),
+            **{key: agent._inputs.get(key) for key in ("revealAnswers", "judgeModel")},
         }
-        opts = ResourceOptions.merge(opts, ResourceOptions(additional_secret_outputs=["answers"]))
-        super().__init__(providers.SmokeTestProvider(), name, inputs | {"summaries": None, "answers": None}, opts)
+        self._register(providers.SmokeTestProvider(), name, self._inputs, opts)
 
     @property
-    def results(self) -> Output[dict[str, dict[str, Any]]]:
+    def results(self) -> Output[Results]:
         """By case: `verdict`, `tools`, `seconds`, `tokens`, `runId`, `attempts` and `answer`.
 
         An answer is a secret unless the stack sets `revealAnswers`.
         """
-
-        def combine(values: list[Any]) -> dict[str, dict[str, Any]]:
-            summaries, answers, reveal = json.loads(values[0]), json.loads(values[1]), values[2]
-            shown = {case: answer if reveal else Output.secret(answer) for case, answer in answers.items()}
-            return {case: summary | {"answer": shown[case]} for case, summary in summaries.items()}
-
-        return Output.all(self.summaries, Output.unsecret(self.answers), self._reveal).apply(combine)
+        return self._results()

@@ -1,21 +1,26 @@
 """An Agent's outputs. Read and delete are given nothing else, so they hold a record of the last release.
 
-Users' state stores this format. A change to it needs a new FORMAT, and must still read this one.
+Users' state stores this format. A change to it needs a new FORMAT, and must still read the older ones.
 """
 
 import base64
 import json
 import zlib
-from dataclasses import astuple
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
-from agent_provider.definition.spec import compact
-from agent_provider.errors import AgentError
-from agent_provider.planning.drift import Fingerprint, Record
+from agent_provider.definition.agent import Definition
+from agent_provider.definition.spec import Json, compact, digest
+from agent_provider.errors import AgentError, printable
 from agent_provider.planning.existing import version_name
 from agent_provider.planning.mark import Claim
-from agent_provider.resources.inputs import Inputs, decode_definition
+from agent_provider.planning.record import ANY_CASES, Failure, Record, Shipped, Snapshot
+from agent_provider.resources.inputs import DEFINITION_KEYS, Inputs, decode_definition, encode_definition
+from agent_provider.testing.verdict import Result, Verdict
 
-FORMAT = 1
+FORMAT = 2
+GOLDEN_SET = "golden set"
 
 # Pulumi leaves a key that starts with two underscores out of what it prints.
 _RECORD = "__record"
@@ -26,19 +31,31 @@ def require_known_format(found: str | float) -> None:
         raise AgentError("a newer pulumi-cortex-agents wrote this stack's state. Upgrade the package")
 
 
+def with_definition(inputs: Inputs, agent: Definition) -> Inputs:
+    others = {key: value for key, value in inputs.items() if key not in (*DEFINITION_KEYS, "__provider")}
+    return others | encode_definition(agent)
+
+
 def save(record: Record, inputs: Inputs) -> Inputs:
-    """`inputs` are those that were released. They are compressed because state already holds them once."""
+    """Of `inputs`, all but the definition are kept. They are compressed because state already holds them once."""
+    failure = record.failure
     stored = {
-        "inputs": {key: value for key, value in inputs.items() if key != "__provider"},
-        "claim": [record.claim.stack, record.claim.token],
+        "inputs": with_definition(inputs, record.definition),
+        "stack": record.claim.stack,
+        "token": record.claim.token,
         "account": record.account,
         "role": record.role,
-        "released": astuple(record.released),
-        "seen": astuple(record.seen),
-        "previous": record.previous_release,
+        "seen": asdict(record.seen) | {"live": sorted(record.seen.live)},
+        "version": record.version,
+        "shown": record.shown,
+        "current": record.current and asdict(record.current),
+        "previous": record.previous and asdict(record.previous),
+        "asked": record.asked,
+        "callees": record.callees,
+        "failure": failure and {"attempted": encode_definition(failure.attempted), "undone": failure.undone},
     }
     packed = base64.b64encode(zlib.compress(compact(stored, sort_keys=True).encode(), 9)).decode()
-    shown = {"name": inputs["name"], "version": version_name(record.released.last), "release_id": record.release_id}
+    shown = {"name": inputs["name"], "version": version_name(record.version), "release_id": record.release_id}
     return shown | {_RECORD: f"{FORMAT}:{packed}"}
 
 
@@ -46,14 +63,70 @@ def load(outputs: Inputs) -> tuple[Record, Inputs]:
     found, _, packed = outputs[_RECORD].partition(":")
     require_known_format(found)
     stored = json.loads(zlib.decompress(base64.b64decode(packed)))
+    definition = decode_definition(stored["inputs"])
+    if found == "1":
+        stored = _from_format_1(stored, definition)
+    failure = stored["failure"]
     record = Record(
-        definition=decode_definition(stored["inputs"]),
-        claim=Claim(*stored["claim"]),
+        definition=definition,
+        claim=Claim(stored["stack"], stored["token"]),
         account=stored["account"],
         role=stored["role"],
-        released=Fingerprint(*stored["released"]),
-        seen=Fingerprint(*stored["seen"]),
+        seen=Snapshot(**stored["seen"] | {"live": frozenset(stored["seen"]["live"])}),
+        version=stored["version"],
         release_id=outputs["release_id"],
-        previous_release=stored["previous"],
+        shown=stored["shown"],
+        current=stored["current"] and Shipped(**stored["current"]),
+        previous=stored["previous"] and Shipped(**stored["previous"]),
+        asked=stored["asked"],
+        callees=stored["callees"],
+        failure=failure and Failure(decode_definition(failure["attempted"]), failure["undone"]),
     )
     return record, stored["inputs"]
+
+
+def _from_format_1(stored: Json, definition: Definition) -> Json:
+    """Format 1 kept two fingerprints as lists, and left the tests to another resource."""
+    names = ("spec", "comment", "profile", "secure", "last", "default", "has_live")
+    released, seen = (dict(zip(names, stored[key], strict=True)) for key in ("released", "seen"))
+    default = {"LAST": seen["last"], "FIRST": 1}.get(seen["default"]) or int(seen["default"].rpartition("$")[2])
+    properties = {"comment": seen["comment"], "profile": seen["profile"], "secure": digest(seen["secure"])}
+    live = [seen["spec"]] if seen["spec"] else []
+    return stored | {
+        "stack": stored["claim"][0],
+        "token": stored["claim"][1],
+        "seen": {"live": live, "last": seen["last"], "default": default, "properties": properties},
+        "version": released["last"],
+        "shown": "" if released["spec"] in (None, definition.spec_digest) else released["spec"],
+        "current": {"spec_id": definition.spec_id},
+        "previous": {"spec_id": stored["previous"], "passed": ANY_CASES} if stored["previous"] else None,
+        "asked": "",
+        "callees": {},
+        "failure": None,
+    }
+
+
+def results_in(outputs: Inputs) -> Inputs:
+    return {key: outputs[key] for key in ("summaries", "answers") if key in outputs}
+
+
+def save_results(names: Sequence[str], results: Sequence[Result], olds: Inputs, evals: Json | None = None) -> Inputs:
+    """The latest run of each of these cases. `answers` is a secret, and holds all that can be business data."""
+    summaries, answers = (json.loads(olds.get(key) or "{}") for key in ("summaries", "answers"))
+    for result in results:
+        summaries[result.case] = result.summary()
+        answers[result.case] = {key: printable(text) for key, text in result.confidential().items()}
+    kept: dict[str, Any] = {name: summaries.get(name, {"verdict": Verdict.UNTESTED.value}) for name in names}
+    if evals:
+        kept.setdefault(GOLDEN_SET, evals)
+    return {
+        "summaries": compact(kept),
+        "answers": json.dumps({name: answers[name] for name in names if name in answers}),
+    }
+
+
+def load_results(summaries: str | None, answers: str | None) -> dict[str, tuple[Json, dict[str, str]]]:
+    """By case: what may be shown, and what is confidential. In format 1 that was the answer alone."""
+    secret = json.loads(answers or "{}")
+    secret = {case: {"answer": texts} if isinstance(texts, str) else texts for case, texts in secret.items()}
+    return {case: (summary, secret.get(case, {})) for case, summary in json.loads(summaries or "{}").items()}

@@ -27,7 +27,7 @@ class Pair(NamedTuple):
     @property
     def released(self) -> bool:
         old, new = self
-        return new is not None and (old is None or self.moved or old.definition.release != new.definition.release)
+        return new is not None and (old is None or self.moved or old.definition.spec_id != new.definition.spec_id)
 
 
 def pairs(base: Stack | None, head: Stack) -> Iterator[Pair]:

@@ -10,7 +10,7 @@ from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json, strings
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
-from agent_provider.snowflake import catalog, sql
+from agent_provider.snowflake import looking, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.advice import with_advice
 from agent_provider.snowflake.session import Interrupted, Login, Refused, retrying
@@ -51,7 +51,7 @@ class Copies:
 
     def spelling(self, agent: Name, spec: Json) -> Json | None:
         """The spec as DESCRIBE would show it."""
-        return self.use(agent, spec, None, lambda login, copy: catalog.parse_spec(login.read(sql.describe(copy))[0]))
+        return self.use(agent, spec, None, lambda login, copy: looking.parse_spec(login.read(sql.describe(copy))[0]))
 
     def require_intact_dollars(self, agent: Name, spec: Json) -> None:
         """`$$` travels as JSON escapes, and nobody has shown that Snowflake decodes them."""

@@ -4,6 +4,7 @@ Names are always quoted, so reserved words need no care. Values are literals, si
 """
 
 import re
+from pathlib import Path
 from typing import assert_never
 
 from agent_provider.definition.agent import Definition
@@ -12,9 +13,8 @@ from agent_provider.definition.references import Kind, Target
 from agent_provider.definition.spec import MAX_SPEC_BYTES, Json, compact, wire_text
 from agent_provider.definition.text import to_yaml
 from agent_provider.planning import steps
-from agent_provider.planning.existing import version_name
+from agent_provider.planning.existing import LAST, LIVE, version_name
 
-WHO_AM_I = "SELECT CURRENT_ACCOUNT(), CURRENT_REGION(), CURRENT_ROLE()"
 NO_SECONDARY_ROLES = "USE SECONDARY ROLES NONE"
 SHOW_INTELLIGENCES = "SHOW SNOWFLAKE INTELLIGENCES"
 
@@ -24,7 +24,7 @@ _PLURALS = {
     Kind.FUNCTION: "USER FUNCTIONS",
     Kind.PROCEDURE: "PROCEDURES",
     Kind.WAREHOUSE: "WAREHOUSES",
-    Kind.MCP_SERVER: "MCP SERVERS",
+    Kind.MCP_SERVER: "EXTERNAL MCP SERVERS",
     Kind.AGENT: "AGENTS",
 }
 
@@ -38,16 +38,12 @@ def literal(text: str) -> str:
     return "'" + re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", escaped) + "'"
 
 
-def _properties(comment: str | None, profile: Json | None) -> list[str]:
-    clauses = {"COMMENT": comment, "PROFILE": None if profile is None else compact(profile)}
-    return [f"{key} = {literal(value)}" for key, value in clauses.items() if value is not None]
-
-
 def _create(name: Name, step: steps.Create, spec_text: str) -> str:
     # Snowflake's grammar puts COPY GRANTS after the name, where real accounts refuse it.
     clauses = [
         f"CREATE OR REPLACE {'SECURE ' if step.secure else ''}AGENT {identifier(*name)}",
-        *_properties(step.comment or None, step.profile or None),
+        *([f"COMMENT = {literal(step.comment)}"] if step.comment else []),
+        *([f"PROFILE = {literal(compact(step.profile))}"] if step.profile else []),
         *(["COPY GRANTS"] if step.copy_grants else []),
         f"FROM SPECIFICATION $${spec_text}$$",
     ]
@@ -62,16 +58,21 @@ def worksheet(agent: Definition) -> str:
     return _create(agent.name, steps.Create(agent.spec, agent.comment, agent.profile, agent.secure, True), text) + ";"
 
 
-def statement(name: Name, step: steps.Step, intelligence: str = "") -> str:
+def statement(name: Name, step: steps.Write, intelligence: str = "") -> str:
     agent = identifier(*name)
     alter = f"ALTER AGENT {agent}"
     match step:
         case steps.Create():
             return _create(name, step, wire_text(step.spec))
-        case steps.SetProperties(comment, profile):
-            return f"{alter} SET {', '.join(_properties(comment, profile))}"
-        case steps.ClearMark(comment):
-            return statement(name, steps.SetProperties(comment))
+        case steps.SetComment(comment):
+            return f"{alter} SET COMMENT = {literal(comment)}"
+        case steps.SetProfile(profile):
+            return f"{alter} SET PROFILE = {literal(compact(profile))}"
+        case steps.SetTag(tag, value):
+            change = (
+                f"UNSET TAG {identifier(*tag)}" if value is None else f"SET TAG {identifier(*tag)} = {literal(value)}"
+            )
+            return f"{alter} {change}"
         case steps.SetSecure(secure):
             return f"{alter} SET SECURE = {str(secure).upper()}"
         case steps.SetVersionComment(version, comment):
@@ -82,10 +83,10 @@ def statement(name: Name, step: steps.Step, intelligence: str = "") -> str:
             return f"{alter} MODIFY LIVE VERSION SET SPECIFICATION = $${wire_text(spec)}$$"
         case steps.Commit(comment):
             return f"{alter} COMMIT COMMENT = {literal(comment)}"
-        case steps.ServeLast():
-            return f"{alter} SET DEFAULT_VERSION = 'LAST'"
-        case steps.AliasLast(alias):
-            return f'{alter} MODIFY VERSION "LAST" SET ALIAS = {identifier(alias)}'
+        case steps.SetDefault(version):
+            return f"{alter} SET DEFAULT_VERSION = {literal(version)}"
+        case steps.SetAlias(alias, version):
+            return f"{alter} MODIFY VERSION {quote(version) if version == LAST else version} SET ALIAS = {quote(alias)}"
         case steps.UnsetAlias(alias):
             return f"{alter} MODIFY VERSION {identifier(alias)} UNSET ALIAS"
         case steps.SetGrant(grant, held):
@@ -120,6 +121,17 @@ def show_versions(name: Name) -> str:
 
 def show_grants(name: Name) -> str:
     return f"SHOW GRANTS ON AGENT {identifier(*name)}"
+
+
+def show_tags(name: Name) -> str:
+    arguments = f"{literal(identifier(*name))}, 'CORTEX AGENT'"
+    return f"SELECT * FROM TABLE({identifier(name.database)}.INFORMATION_SCHEMA.TAG_REFERENCES({arguments}))"
+
+
+def download(name: Name, version: str, folder: Path) -> str:
+    """The whole folder, since sources disagree on the file's name. The path has quotes only where it must."""
+    location = f"snow://agent/{name}/versions/{'live' if version == LIVE else version}/"
+    return f"GET {literal(location)} {literal(f'file://{folder.as_posix()}/')}"
 
 
 def show_all(kind: Kind, database: str, schema: str) -> str:

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
-from agent_provider.snowflake import catalog, sql
+from agent_provider.snowflake import looking, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import Memo
 from agent_provider.snowflake.copies import Copies
@@ -36,7 +36,7 @@ class DeployedAgent:
             if error.code in NOT_FOUND:
                 return None
             raise
-        return cls(account, name, catalog.parse_spec(row) or spec)
+        return cls(account, name, looking.parse_spec(row) or spec)
 
     def reach(self, role: str | None) -> tuple[Login, Name]:
         return self._account.session(role).login(), self._name

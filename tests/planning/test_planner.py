@@ -10,52 +10,101 @@ from agent_provider.definition.names import Name
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
 from agent_provider.planning.existing import Existing, Version
-from agent_provider.planning.mark import At, Claim, Mark, release_note, split_mark
-from agent_provider.planning.planner import plan, plan_retirement
+from agent_provider.planning.mark import Claim, Mark, SpecAtVersion, label_name, read_mark, with_mark
+from agent_provider.planning.note import Note, Origin, Progress, read_note, with_note, without_labels
+from agent_provider.planning.planner import Goal, plan, plan_labels, plan_retirement
+from agent_provider.planning.properties import declared_by
 from support.samples import spec, texts
 
 CLAIM = Claim("stack1", "res.1")
 OLD = Definition(Name("DB", "S", "A"), spec("old"))
 NEW = replace(OLD, spec=spec("new"))
-MARK = Mark("stack1", frozenset({"res.1"}), base=At(1, OLD.release))
-PENDING = replace(MARK, pending=At(1, NEW.release))
+MARK = Mark("stack1", tokens=frozenset({"res.1"}), base=SpecAtVersion(1, OLD.spec_id))
+NOTE = Note(Origin.RELEASE, NEW.spec_id)
+USAGE = Grant("USAGE", ("X",))
 
 
-def existing(mark=MARK, *later, **changes):
-    versions = (Version(1, mark.after("") if mark else ""), *(Version(n, note) for n, note in enumerate(later, 2)))
-    return replace(Existing(OLD.spec, versions, owner="ME"), **changes)
+def existing(mark=MARK, *later, described=OLD.spec, properties=None, **changes):
+    versions = (Version(1, with_mark("", mark)), *(Version(n, note) for n, note in enumerate(later, 2)))
+    found = {"comment": "", "profile": {}, "secure": False, "alias": {}, "tags": {}} | (properties or {})
+    return Existing(described, versions, found, owner="ME", **changes)
 
 
-COMMITTED = (PENDING, release_note(NEW.release))
+def goal(desired, **more):
+    return Goal(desired, CLAIM, Note(Origin.RELEASE, desired.spec_id), **more)
+
+
+def marked(**changes):
+    return steps.SetVersionComment(1, replace(MARK, **changes).label)
+
+
+LOOK = "look"
+WRITE_NEW = [LOOK, steps.ModifyLive(NEW.spec), LOOK, steps.Commit(NOTE.label)]
+GRANTED = replace(OLD, grants=frozenset({USAGE}))
 PLANS = {
-    "create": (NEW, None, "Create SetVersionComment ClearMark"),
-    "nothing": (OLD, existing(), ""),
-    "comment": (replace(OLD, comment="x"), existing(), "SetProperties"),
-    "release": (NEW, existing(), "SetVersionComment ModifyLive Commit AddLive"),
+    "create": (OLD, None, [steps.Create(OLD.spec, MARK.label, {}, False, False)]),
+    "nothing": (OLD, existing(), []),
+    "comment": (replace(OLD, comment="x"), existing(), [steps.SetComment("x")]),
+    "release": (NEW, existing(), [*WRITE_NEW, steps.AddLive()]),
     "after Publish": (
-        OLD,
-        existing(MARK, "", spec=None, has_live=False, default="VERSION$2"),
-        "SetVersionComment AddLive ModifyLive Commit ServeLast AddLive",
+        NEW,
+        existing(MARK, "", described=None, has_live=False, default="VERSION$2"),
+        [
+            marked(pending=SpecAtVersion(2, NEW.spec_id)),
+            steps.AddLive(),
+            *WRITE_NEW,
+            steps.SetDefault("LAST"),
+            steps.AddLive(),
+        ],
     ),
-    "draft": (OLD, existing(spec=spec("draft")), "ModifyLive"),
-    "stopped before COMMIT": (NEW, existing(PENDING, spec=NEW.spec), "ModifyLive Commit AddLive"),
-    "stopped after COMMIT": (NEW, existing(*COMMITTED, spec=None, has_live=False), "AddLive"),
-    "stopped and reverted": (OLD, existing(PENDING), "ModifyLive SetVersionComment"),
-    "stopped after CREATE": (OLD, existing(None, stored_comment=MARK.after("")), "SetVersionComment SetProperties"),
-    "take-over": (OLD, existing(None), "SetVersionComment"),
-    "others' grants": (OLD, existing(grants=frozenset({Grant("USAGE", ("X",))})), ""),
+    "draft": (OLD, existing(described=spec("draft")), [LOOK, steps.ModifyLive(OLD.spec)]),
+    "stopped after COMMIT": (NEW, existing(MARK, NOTE.label, described=None, has_live=False), [steps.AddLive()]),
+    "an unfinished note on a draft": (
+        NEW,
+        existing(MARK, NOTE.label, described=spec("draft"), live_spec=spec("draft")),
+        [*WRITE_NEW, steps.AddLive()],
+    ),
+    "an undone version": (
+        NEW,
+        existing(MARK, replace(NOTE, progress=Progress.UNDONE).label, live_spec=OLD.spec),
+        [*WRITE_NEW, steps.AddLive()],
+    ),
+    "an equal take-over": (OLD, existing(None), []),
+    "a grant": (GRANTED, existing(), [marked(declared=declared_by(GRANTED)), steps.SetGrant(USAGE, True)]),
+    "our grant goes": (
+        OLD,
+        existing(replace(MARK, declared=declared_by(GRANTED)), properties={"grants": {USAGE: True}}),
+        [steps.SetGrant(USAGE, False)],
+    ),
+    "another's grant stays": (OLD, existing(properties={"grants": {USAGE: True}}), []),
 }
 
 
 @pytest.mark.parametrize(("desired", "found", "expected"), PLANS.values(), ids=PLANS)
 def test_plan(desired, found, expected):
-    assert [type(step).__name__ for step in plan(desired, found, CLAIM)] == expected.split()
+    assert [LOOK if isinstance(step, steps.Expect) else step for step in plan(goal(desired), found)] == expected
 
 
-def test_only_our_own_single_version_agent_is_replaced():
-    assert plan(NEW, existing(), CLAIM, replacing_role="ME")[0].copy_grants
-    for found in (existing(None), existing(MARK, ""), existing(replace(MARK, adopted=True)), existing(owner="YOU")):
-        assert not any(isinstance(step, steps.Create) for step in plan(NEW, found, CLAIM, replacing_role="ME"))
+def test_a_note_is_finished_last_and_a_take_over_gets_its_token_then():
+    committed = existing(MARK, NOTE.label, described=NEW.spec)
+    assert plan_labels(goal(NEW), committed, Progress.UNFINISHED) == []
+    finished = replace(NOTE, progress=Progress.FINISHED)
+    assert plan_labels(goal(NEW), committed, Progress.FINISHED) == [steps.SetVersionComment(2, finished.label)]
+    assert plan_labels(goal(OLD), existing(None), Progress.UNFINISHED) == [marked(adopted=True, tokens=frozenset())]
+    assert plan_labels(goal(OLD), existing(None), Progress.FINISHED) == [marked(adopted=True)]
+
+
+def test_only_our_own_agent_with_nothing_to_lose_is_replaced():
+    assert plan(goal(NEW, replacing_role="ME"), existing())[0].copy_grants
+    tagged = existing(properties={"tags": {Name("A", "B", "C"): "x"}})
+    for found in (
+        existing(None),
+        existing(MARK, ""),
+        existing(replace(MARK, adopted=True)),
+        replace(existing(), owner="YOU"),
+        tagged,
+    ):
+        assert not any(isinstance(step, steps.Create) for step in plan(goal(NEW, replacing_role="ME"), found))
 
 
 def test_only_the_last_claim_drops():
@@ -63,14 +112,25 @@ def test_only_the_last_claim_drops():
     assert plan_retirement(existing(MARK.claimed_by(Claim("stack1", "res.2"))), CLAIM) == []
     assert plan_retirement(existing(replace(MARK, stack="other")), CLAIM) == []
     (step,) = plan_retirement(existing(MARK.claimed_by(Claim("stack1", "other.1"))), CLAIM)
-    assert split_mark(step.comment)[1].tokens == {"other.1"}
+    assert read_mark(step.comment).tokens == {"other.1"}
 
 
-@given(texts)
-def test_a_mark_leaves_any_comment_as_it_was(comment):
-    assert split_mark(PENDING.after(comment)) == (comment, PENDING)
+@given(texts, texts)
+def test_labels_leave_any_comment_as_it_was_and_hold_any_text(comment, name):
+    mark, note = replace(MARK, stack_name=name), replace(NOTE, by=name[:5])
+    labelled = with_note(with_mark(comment, mark), note)
+    assert (read_mark(labelled), read_note(labelled), without_labels(labelled)) == (mark, note, comment.strip())
+    assert with_mark(with_mark(comment, mark), None) == comment
+
+
+def test_a_note_stays_under_500_bytes():
+    long = "é" * 500
+    note = Note(
+        Origin.ROLLBACK, "a" * 25, Progress.UNFINISHED, "b" * 16, "c" * 12, label_name(long, long), "d" * 40, True
+    )
+    assert len(replace(note, by=long, tests=long, left=10**6, restored=10**6).label.encode()) < 500
 
 
 def test_a_mark_from_a_newer_release_is_not_guessed_at():
     with pytest.raises(AgentError, match="Upgrade"):
-        split_mark("[pulumi-cortex-agents:2 stack=abc]")
+        read_mark("[pulumi-cortex-agents:3 stack=abc]")

@@ -36,5 +36,6 @@ def test_callers_are_ordered_and_retested_and_a_revert_ships_while_every_run_fai
 
     emulator.script.replies = [Reply(error="The model is down")]
     workspace.git("revert", "--no-edit", "HEAD")
-    assert set(re.findall(r"DB\.S\.(\w+): after the rollback", workspace.up())) == {"HELPER", "CALLER", "OUTER"}
+    warned = re.findall(r"Agent \(DB\.S\.(\w+)\):\s+warning: after going back", workspace.up())
+    assert set(warned) == {"HELPER", "CALLER", "OUTER"}
     assert (response_of(emulator), response_of(emulator, "DB.S.CALLER")) == ("one", "one")

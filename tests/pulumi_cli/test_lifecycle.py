@@ -19,7 +19,7 @@ def test_preview_up_no_op_change_drift_and_destroy(workspace, emulator):
     workspace.agent("odd", name='"a::b\' %"', spec={})
     workspace.environment["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = workspace.pulumi("preview")
-    assert "agent_provider.resources.providers" in imported and "snowflake.connector" not in imported
+    assert "agent_provider.resources.providers" in imported and " snowflake.connector" not in imported
     assert emulator.logins == []
     del workspace.environment["PYTHONPROFILEIMPORTTIME"]
 
@@ -97,7 +97,7 @@ def test_each_shipped_stack_previews_and_deploys(workspace, emulator, stack):
     workspace.use_example().stack_name = stack
     for key in [key for key in workspace.environment if key.startswith("SNOWFLAKE_") and stack != "local"]:
         del workspace.environment[key]
-    assert "8 to create" in workspace.pulumi("preview")
+    assert "5 to create" in workspace.pulumi("preview")
     if stack != "local":
         connection = "    emulator: account.db\n    emulator_script: stacks/emulator.yaml\n    role:"
         workspace.edit(f"stacks/Pulumi.{stack}.yaml", "    role:", connection)

@@ -26,9 +26,7 @@ def test_a_failing_spec_is_never_written(engine, emulator, before):
     agent = emulator.agent(NAME)
 
     for _ in range(2):
-        with pytest.raises(
-            AgentError, match=r"(?s)gate stopped.*case 'polite'.*run id: emulator-.*not_contains.*'rude'"
-        ):
+        with pytest.raises(AgentError, match=r"(?s)gate stopped.*case 'polite'.*not_contains.*'rude'"):
             engine.up(spec=spec("rude"), smoke=[GOOD])
         assert emulator.agent(NAME) == agent
         assert len(runs(emulator.statements)) == 1  # Forbidden text gets no second attempt.
@@ -37,7 +35,7 @@ def test_a_failing_spec_is_never_written(engine, emulator, before):
     assert response_of(emulator) == "kinder"
 
 
-def test_a_missing_view_stops_at_the_gate_or_else_at_the_smoke_test(engine, emulator):
+def test_a_missing_view_stops_at_the_gate_or_else_at_the_probe(engine, emulator):
     emulator.script.missing = ["DB.DATA.NOPE"]
     engine.up(spec=analyst(), smoke=[CASE])
     with pytest.raises(AgentError, match=r"(?s)could not run.*TOOL_NOT_ACCESSIBLE: Revenue"):
@@ -46,9 +44,9 @@ def test_a_missing_view_stops_at_the_gate_or_else_at_the_smoke_test(engine, emul
 
     engine.settings["gate"] = False
     for _ in range(2):
-        with pytest.raises(AgentError, match=r"(?s)VERSION\$2 is live.*git revert"):
+        with pytest.raises(AgentError, match=r"(?s)failed its probe.*was undone"):
             engine.up(spec=analyst("two", "DB.DATA.NOPE"), smoke=[CASE])
-        assert engine.outputs["version"] == "VERSION$2"
+        assert response_of(emulator) == "one"
         assert runs(emulator.statements)
 
 
@@ -103,7 +101,7 @@ def test_turns_share_a_thread_and_tool_choice_is_sent(engine, emulator):
 
 def test_a_run_past_its_time_limit_could_not_run(engine, emulator):
     emulator.script.latency = Latency(run=5)
-    with pytest.raises(AgentError, match=r"(?s)could not run.*timeout of 1 second"):
+    with pytest.raises(AgentError, match=r"(?s)could not run.*within.* 1 s"):
         engine.up(spec=spec(), smoke=[CASE | {"timeout": 1, "attempts": 1}])
 
 
@@ -132,7 +130,7 @@ def test_an_analyst_call_counts_under_the_specs_name(engine, emulator, named):
     assert engine.results["sales"]["tools"] == ["Revenue"]
 
 
-def test_a_rollback_ships_when_runs_get_no_reply_at_all(engine, emulator):
+def test_a_way_back_ships_when_runs_get_no_reply_at_all(engine, emulator):
     for response in ("one", "two"):
         engine.up(spec=spec(response), smoke=[CASE])
     emulator.script.faults = [Fault(kind="throttle", statement="DATA_AGENT_RUN", times=None)]
@@ -149,18 +147,18 @@ def test_only_the_step_back_skips_the_gate(engine, emulator):
         engine.up(spec=spec("one"), smoke=[CASE])
     engine.up(spec=spec("two"), smoke=[CASE])
     assert response_of(emulator) == "two"
-    assert "after the rollback" in engine.messages[-1]
+    assert "after going back" in engine.messages[-1]
     assert engine.results["greets"]["verdict"] == "error"
 
     with pytest.raises(AgentError, match="gate stopped"):
         engine.up(spec=spec("three"), smoke=[CASE])
-    with pytest.raises(AgentError, match="failed its smoke test"):
+    with pytest.raises(AgentError, match="stays live, and fails its smoke cases"):
         engine.up(spec=spec("two"), smoke=[CASE, EXACT])
 
 
 def test_an_agent_with_no_cases_is_reported_as_untested(engine, emulator):
     engine.up(spec=spec())
-    assert engine.messages == [f"warning: {NAME} is untested. Add cases under `smoke`"]
+    assert engine.messages == ["warning: the agent is untested. Add cases under `smoke`"]
 
 
 def test_a_case_that_only_the_deployer_passes_stops_the_release(engine, emulator):
@@ -176,8 +174,8 @@ def test_a_case_that_only_the_deployer_passes_stops_the_release(engine, emulator
     assert response_of(emulator) == "two"
 
 
-def test_a_role_without_usage_fails_the_smoke_test(engine):
-    with pytest.raises(AgentError, match=r"(?s)failed its smoke test.*399513"):
+def test_a_role_without_usage_fails_the_probe(engine):
+    with pytest.raises(AgentError, match=r"(?s)failed its probe.*399513"):
         engine.up(spec=spec(), smoke=[CASE | {"role": "analyst"}])
 
 
@@ -195,7 +193,7 @@ def test_cases_run_together_and_never_more_than_64(engine, emulator):
 
     emulator.after_statement = hold
     cases = [{"ask": f"Question {number}", "role": f"role_{number % 2}"} for number in range(128)]
-    engine.up(spec=spec(), smoke=cases, grants={"usage": "public"})
+    engine.up(spec=spec(), smoke=cases, settings={"smoke": False})
     assert (counts["most"], together.broken) == (64, False)
 
 
@@ -230,5 +228,8 @@ def test_references_are_checked_once_each_before_any_write(engine, emulator):
 @pytest.mark.parametrize(("mode", "looked", "warned"), [("warn", 8, True), ("skip", 0, False)])
 def test_references_can_warn_or_be_skipped(engine, emulator, mode, looked, warned):
     engine.up(spec=EVERY_KIND, settings={"references": mode})
-    assert sum(each.startswith("LIST") or " LIKE " in each for each in emulator.statements) == looked
-    assert (f"warning: {NAME}: role SYSADMIN cannot find the agent DB.S.OTHER" in engine.messages) == warned
+    assert (
+        sum(each.startswith("LIST") or " LIKE " in each for each in emulator.statements if "HELPER" not in each)
+        == looked
+    )
+    assert ("warning: role SYSADMIN cannot find the agent DB.S.OTHER" in engine.messages) == warned

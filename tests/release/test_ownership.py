@@ -4,7 +4,19 @@ import yaml
 from agent_provider.emulator import Readings
 from agent_provider.errors import AgentError
 from support.engine import Engine
-from support.samples import CASE, NAME, create_by_hand, edit_live, response_of, spec, writes
+from support.samples import (
+    CASE,
+    NAME,
+    create_by_hand,
+    edit_live,
+    every_account,
+    notes,
+    response_of,
+    responses,
+    script_of,
+    spec,
+    writes,
+)
 
 
 def refusal(engine, **file):
@@ -50,6 +62,7 @@ def test_a_different_agent_needs_overwrite_and_the_refusal_shows_why(engine, emu
 
 
 def test_an_unreadable_agent_needs_overwrite(engine, emulator):
+    emulator.script.downloads = "refused"
     create_by_hand(emulator)
     emulator.publish(NAME)
     message, entries = refusal(engine, spec=spec(), settings={"adopt": ["helper"]})
@@ -58,13 +71,71 @@ def test_an_unreadable_agent_needs_overwrite(engine, emulator):
     assert emulator.agent(NAME).live
 
 
-def test_taking_over_never_ships_a_draft_unasked(engine, emulator):
-    emulator.script.readings = Readings(shows_version_specs=True)
+@every_account
+@pytest.mark.parametrize("file", ["one", "draft"])
+def test_an_agent_whose_draft_differs_from_what_it_serves_is_refused_or_released(emulator, account, file):
+    emulator.script, engine = script_of(account), Engine(emulator, direct=True)
     create_by_hand(emulator)
     emulator.publish(NAME)
     edit_live(emulator, "draft")
-    message, _ = refusal(engine, spec=spec("draft"), settings={"adopt": ["helper"]})
-    assert "is not its newest spec" in message
+    message, entries = refusal(engine, spec=spec(file), settings={"adopt": ["helper"]})
+    assert "its draft" in message
+    engine.up(spec=spec(file), settings={"adopt": entries})
+    assert responses(emulator) == [file] * 3
+
+
+@pytest.mark.parametrize("account", ["plain", "describes the default", "shows specs"])
+def test_a_published_agent_that_equals_its_file_is_taken_over_with_no_version(emulator, account):
+    emulator.script, engine = script_of(account), Engine(emulator, direct=True)
+    create_by_hand(emulator, "zero")
+    edit_live(emulator, "one")
+    emulator.publish(NAME)
+    engine.up(spec=spec("one"), settings={"adopt": ["helper"]})
+    assert (notes(emulator), engine.refresh()) == (["zero", "one"], {})
+
+
+@pytest.mark.parametrize("account", ["plain", "describes the default", "shows specs", "no downloads"])
+@pytest.mark.parametrize("published", [False, True])
+@pytest.mark.parametrize("releases", [["one"], ["zero", "one"]])
+def test_a_create_over_our_own_agent_does_not_overwrite_an_edit(emulator, account, releases, published):
+    emulator.script, engine = script_of(account), Engine(emulator, direct=True)
+    for response in releases:
+        engine.up(spec=spec(response))
+    engine.up(spec=spec("one"), recreate=True)
+    edit_live(emulator, "theirs")
+    if published:
+        emulator.publish(NAME)
+
+    message, entries = refusal(engine, spec=spec("one"), recreate=True)
+    assert "- theirs\n    + one" in message or (published and account == "no downloads" and "cannot be read" in message)
+    engine.up(spec=spec("one"), recreate=True, settings={"adopt": entries})
+    assert responses(emulator) == ["one"] * 3
+
+
+@pytest.mark.parametrize("statement", ["DROP VERSION VERSION$1", "MODIFY VERSION VERSION$1 SET COMMENT = 'tidied'"])
+def test_without_its_mark_an_agent_is_ours_if_a_later_version_says_so(engine, emulator, statement):
+    for response in ("one", "two"):
+        engine.up(spec=spec(response), grants={"usage": "analyst"})
+    emulator.sql(f"ALTER AGENT {NAME} {statement}")
+
+    assert "another stack, project/dev" in refusal(Engine(emulator), spec=spec("two"))[0]
+    engine.destroy(engine.outputs)
+    assert "was lost" in engine.messages[-1] and emulator.agent(NAME)
+    assert engine.refresh()["status"] == "its mark was lost"
+
+    engine.up(spec=spec("three"))
+    assert (responses(emulator), emulator.agent(NAME).grants, engine.refresh()) == (["three"] * 3, [], {})
+    engine.destroy()
+    assert emulator.agent(NAME) is None
+
+
+@pytest.mark.parametrize(
+    "lookalike", ["[pulumi-cortex-agents:9 stack=abc]", "[pulumi-cortex-agents:2 stack=abc tokens=x.y]"]
+)
+def test_a_comment_that_looks_like_a_mark_is_only_text(engine, emulator, lookalike):
+    for response, comment in (("one", f"See {lookalike}"), ("two", f"{lookalike} again"), ("two", "")):
+        engine.up(spec=spec(response), comment=comment)
+        assert (emulator.agent(NAME).comment, engine.refresh()) == (comment, {})
 
 
 def test_another_stack_needs_from_and_then_the_first_can_neither_change_nor_drop(engine, emulator):

@@ -9,8 +9,8 @@ import pytest
 
 from agent_provider.emulator import Emulator, SetupError
 from agent_provider.errors import AgentError
-from agent_provider.resources import providers, resources
-from support.engine import Engine
+from agent_provider.resources import providers, resources, state
+from support.engine import IDENTITY, Engine, Resource, pickled
 from support.samples import CASE, NAME, analyst, response_of, runs
 
 HERE = Path(__file__).parent
@@ -27,14 +27,21 @@ def sqlite_file(path, script):
 def stored(tmp_path):
     with Emulator(file=sqlite_file(tmp_path / "emulator.db", (HERE / "emulator-1.sql").read_text())) as emulator:
         engine = Engine(emulator)
-        vars(engine).update(json.loads((HERE / "state-1.json").read_text()))
+        sample = json.loads((HERE / "state-1.json").read_text())
+        engine.resource = sample["inputs"]["resource"]
+        identity = {"__provider": pickled(providers.StackIdentityProvider())}
+        engine.state[IDENTITY] = Resource(identity, {"identity": sample["identity"]})
+        engine.state[NAME] = Resource(
+            sample["inputs"] | {"__provider": pickled(providers.AgentProvider())}, sample["outputs"]
+        )
         yield engine
 
 
 def test_state_the_mark_and_the_emulators_file_of_format_1(stored):
     assert stored.refresh() == {}
     stored.up(spec=analyst("two"), grants={"usage": ["analyst"]}, **FILE)
-    assert stored.emulator.statements == []
+    assert (len(stored.emulator.agent(NAME).versions), len(runs(stored.emulator.statements))) == (2, 1)
+    assert (stored.results["greets"]["verdict"], stored.refresh()) == ("passed", {})
 
     stored.up(spec=analyst("one"), **FILE)
     assert len(runs(stored.emulator.statements)) == 1  # State remembers the release before, which skips the gate.
@@ -43,12 +50,18 @@ def test_state_the_mark_and_the_emulators_file_of_format_1(stored):
     assert stored.emulator.agent(NAME) is None
 
 
+def test_a_smoke_test_of_format_1_keeps_its_results():
+    tested = json.loads((HERE / "state-1.json").read_text())["tested"]
+    ((summary, confidential),) = state.load_results(tested["summaries"], tested["answers"]).values()
+    assert (summary["verdict"], confidential) == ("passed", {"answer": "[emulator] My instructions are: two"})
+
+
 def test_a_newer_format_is_refused(stored, tmp_path):
-    stored.outputs["__record"] = "2:whatever"
+    stored.outputs["__record"] = "3:whatever"
     with pytest.raises(AgentError, match="Upgrade the package"):
         stored.refresh()
     with pytest.raises(SetupError, match="Upgrade the package"):
-        Emulator(file=sqlite_file(tmp_path / "newer.db", "PRAGMA user_version = 2"))
+        Emulator(file=sqlite_file(tmp_path / "newer.db", "PRAGMA user_version = 3"))
 
 
 def test_the_names_that_state_holds():

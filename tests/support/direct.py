@@ -1,9 +1,10 @@
 """A login that calls the emulator without the connector or HTTP, for tests that make thousands of deploys."""
 
 import uuid
+from pathlib import Path
 
-from agent_provider.emulator.protocol import Disconnected, Throttled
-from agent_provider.snowflake.session import Login, Refused, ReplyLost, SessionLost
+from agent_provider.emulator import protocol
+from agent_provider.snowflake.session import Login, Refused, ReplyLost, SessionLost, Throttled, TimedOut
 
 
 class DirectLogin(Login):
@@ -12,18 +13,25 @@ class DirectLogin(Login):
         data = emulator.login({}, {"roleName": parameters.get("role")})["data"]
         self._token, self.role, self.lost = data["token"], data["sessionInfo"]["roleName"], False
 
-    def execute(self, sql, timeout=None):
+    def execute(self, sql, timeout=None, **_):
         try:
             reply = self._emulator.query(self._token, uuid.uuid4().hex, {"sqlText": sql})
-        except (Disconnected, Throttled):
+            data = reply["data"]
+            for name, url in zip(data.get("src_locations", ()), data.get("presignedUrls", ()), strict=True):
+                Path(data["localLocation"], name).write_bytes(self._emulator.download(url))
+        except protocol.Silent:
+            raise TimedOut("no answer in time") from None
+        except protocol.Disconnected:
             raise ReplyLost("no reply") from None
+        except protocol.Throttled:
+            raise Throttled("throttled") from None
         if reply.get("code") == "390111":
             self.lost = True
             raise SessionLost("no session")
         if not reply["success"]:
-            raise Refused(int(reply["code"]), reply["message"], self.role, reply["data"]["queryId"])
-        columns = [column["name"] for column in reply["data"]["rowtype"]]
-        return [dict(zip(columns, row, strict=True)) for row in reply["data"]["rowset"]]
+            raise Refused(int(reply["code"]), reply["message"], self.role, data["queryId"])
+        columns = [column["name"] for column in data["rowtype"]]
+        return [dict(zip(columns, row, strict=True)) for row in data["rowset"]]
 
     def close(self):
         self._emulator.sessions.pop(self._token, None)

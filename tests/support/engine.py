@@ -1,33 +1,109 @@
-"""Pulumi's part of a deploy, for one agent and in this process.
+"""Pulumi's engine, in this process and for one stack.
 
-The providers are the real ones, and so is the connector unless a test asks to go `direct`.
+The loader, the program, the resources and the providers are the real ones, and so is the connector unless a test asks
+to go `direct`. Only the engine's own part is imitated: when it calls a provider, and what it keeps of the answer.
 """
 
+import asyncio
+import base64
+import contextvars
 import json
+import pickle
+import threading
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from unittest import mock
 
-from agent_provider.loading.agents import define
-from agent_provider.loading.nodes import from_python
-from agent_provider.loading.problems import Place, Problems
-from agent_provider.loading.settings import Settings
-from agent_provider.resources import host, providers
-from agent_provider.resources.resources import agent_inputs
+import pulumi
+from pulumi.runtime import mocks, settings
+
+from agent_provider.errors import AgentError
+from agent_provider.loading.project import Project
+from agent_provider.loading.substitution import escape
+from agent_provider.release.run import Run
+from agent_provider.resources import host, program
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.connection import resolve
 from agent_provider.snowflake.session import Login
 from support.direct import DirectLogin
+from support.memory import Memory
 
 QUICK = {"password": "test-password", "retry_max_attempts": 2, "retry_backoff_base_ms": 1}
+IDENTITY = "identity"
 
 
-def load(file, **settings):
-    problems = Problems()
-    stack = Settings.model_validate({"database": "DB", "schema": "S", **settings})
-    agent = define(from_python(file, Place("test")), "helper", stack, problems)
-    problems.raise_errors()
-    return agent
+class Failed(AgentError):
+    def __init__(self, message, _id="", outputs=None):
+        super().__init__(message)
+        self.outputs = outputs
+
+
+def _fail(*arguments):
+    raise Failed(*arguments) from None
+
+
+def pickled(provider):
+    """The SDK's own function gets slower with every call in a process."""
+    return base64.b64encode(pickle.dumps(provider)).decode()
+
+
+@dataclass
+class Resource:
+    inputs: dict
+    outputs: dict
+    partial: bool = False
+
+    @property
+    def provider(self):
+        return pickle.loads(base64.b64decode(self.inputs["__provider"]))
+
+
+class _Monitor(mocks.MockMonitor, mocks.Mocks):
+    """One resource at a time, and none after the first failure."""
+
+    def __init__(self, engine, recreate):
+        super().__init__(self)
+        self.engine, self.recreate = engine, recreate
+        self.lock, self.registered, self.error = threading.Lock(), set(), None
+
+    def RegisterResource(self, request):
+        with self.lock:
+            self.ignored = list(request.ignoreChanges)
+            return super().RegisterResource(request)
+
+    def new_resource(self, args):
+        self.registered.add(args.name)
+        if self.error is None:
+            try:
+                self._step(args.name, args.inputs)
+            except Exception as error:
+                self.error = error
+        resource = self.engine.state.get(args.name)
+        return "id", dict(resource.outputs) if resource else {}
+
+    def _step(self, name, news):
+        state = self.engine.state
+        old = None if self.recreate and name != IDENTITY else state.get(name)
+        if "resource" in news:
+            news["resource"] = self.engine.resource or news["resource"]
+        if old:
+            news = {key: value for key, value in news.items() if key not in self.ignored}
+            news |= {key: old.inputs[key] for key in self.ignored if key in old.inputs}
+            if news == old.inputs and not old.partial:
+                return
+        provider = Resource(news, {}).provider
+        try:
+            state[name] = Resource(
+                news, (provider.update("id", old.outputs, news) if old else provider.create(news)).outs
+            )
+        except Failed as error:
+            if error.outputs is not None:
+                state[name] = Resource(old.inputs if old else news, error.outputs, partial=True)
+            raise
+
+    def call(self, args):
+        raise NotImplementedError
 
 
 class Engine:
@@ -36,71 +112,123 @@ class Engine:
         self.emulator = emulator
         self.settings = settings
         self.connection = {}
-        self.resource = "urn:helper"
-        self.messages = []
-        self.identity = self.inputs = self.outputs = self.tested = None
+        self.cancelled = threading.Event()
+        # Set this to give the agent's resource another URN.
+        self.resource = None
+        self.messages, self.statuses = [], []
+        self.state = {}
 
     @contextmanager
     def run(self):
         connection = resolve(self.emulator.connection | QUICK | self.connection, {})
         self.emulator.statements.clear()
+
         with (
             mock.patch("agent_provider.snowflake.account.Login", self.login),
+            mock.patch("pulumi.dynamic.dynamic.serialize_provider", pickled),
             Account(connection, self.messages.append) as account,
-            mock.patch.multiple(host, account=lambda: account, hide_tracebacks=lambda: None),
         ):
-            yield account
+            run = Run(account, self.cancelled)
+            with mock.patch.multiple(host, run=lambda: run, fail=_fail, EngineReporter=lambda _: _Reporter(self)):
+                yield run
 
     @property
-    def stack_id(self):
-        return self.identity.partition("@")[0]
+    def agents(self):
+        return {name: resource for name, resource in self.state.items() if name != IDENTITY}
+
+    @property
+    def _only(self):
+        return next(iter(self.agents.values()), None)
+
+    @property
+    def inputs(self):
+        return self._only and self._only.inputs
+
+    @property
+    def outputs(self):
+        return self._only and self._only.outputs
 
     @property
     def results(self):
-        return json.loads(self.tested["summaries"])
+        return json.loads(self.outputs["summaries"])
 
-    def wanted(self, file, **settings):
-        ours = {"stack": self.identity, "resource": self.resource, "status": providers.CURRENT}
-        return agent_inputs(load(file, **self.settings | settings)) | ours
+    @property
+    def stack_id(self):
+        return self.state[IDENTITY].outputs["identity"].partition("@")[0] if IDENTITY in self.state else None
+
+    def load(self, files, **chosen):
+        values = {"database": "DB", "schema": "S"} | self.settings | chosen
+        texts = {f"stacks/agents/{stem}.json": json.dumps(escape(file)) for stem, file in files.items()}
+        texts["Pulumi.yaml"] = "{name: project, stackConfigDir: stacks}"
+        texts["stacks/Pulumi.dev.yaml"] = json.dumps({"config": {f"cortex-agents:{k}": v for k, v in values.items()}})
+        stack = Project(Memory(texts)).load("dev")
+        stack.problems.raise_errors()
+        return stack
 
     def up(self, *, refresh=False, recreate=False, settings=None, **file):
+        self.deploy({"helper": file}, refresh=refresh, recreate=recreate, settings=settings)
+
+    def deploy(self, files, *, refresh=False, recreate=False, settings=None):
+        """`files` are by stem. With none, every agent is removed from the program."""
+        stack = self.load(files, **settings or {}) if files else None
+        self.run_program(lambda: stack and program.register(stack), refresh=refresh, recreate=recreate)
+
+    def run_program(self, main, *, refresh=False, recreate=False):
+        monitor = _Monitor(self, recreate)
         with self.run():
-            self.identity = self.identity or providers.StackIdentityProvider().create({}).outs["identity"]
             if refresh:
                 self._refresh()
-            wanted = self.wanted(file, **settings or {})
-            analysts = wanted.pop("analysts")
-            agents = providers.AgentProvider()
-            if self.outputs is None or recreate:
-                self.outputs = agents.create(wanted).outs
-            elif wanted != self.inputs:
-                self.outputs = agents.update("id", self.outputs, wanted).outs
-            self.inputs = wanted
-            if "smoke" in wanted:
-                release = f"{self.outputs['version']} {self.outputs['release_id']}"
-                news = wanted | {
-                    "agent": wanted["name"],
-                    "cases": wanted["smoke"],
-                    "release": release,
-                    "analysts": analysts,
-                }
-                self.tested = providers.SmokeTestProvider().update("id", self.tested or {}, news).outs
+            contextvars.Context().run(_run_program, monitor, main)
+            if monitor.error:
+                raise monitor.error
+            self._delete(name for name in self.agents if name not in monitor.registered)
 
     def _refresh(self):
-        if self.outputs is not None:
-            read = providers.AgentProvider().read("id", self.outputs)
-            self.inputs, self.outputs = (read.inputs, read.outs) if read.id else (None, None)
+        for name, resource in self.agents.items():
+            read = resource.provider.read("id", resource.outputs)
+            if read.id:
+                inputs = read.inputs and read.inputs | {"__provider": resource.inputs["__provider"]}
+                self.state[name] = Resource(inputs or resource.inputs, read.outs)
+            else:
+                del self.state[name]
 
     def refresh(self):
         """The inputs that changed, with their live values."""
-        before = self.inputs
+        before = self.inputs or {}
         with self.run():
             self._refresh()
         after = self.inputs or {}
-        return {key: after.get(key) for key in (before or {}) | after if (before or {}).get(key) != after.get(key)}
+        return {key: after.get(key) for key in before | after if before.get(key) != after.get(key)}
+
+    def _delete(self, names):
+        for name in reversed(list(names)):
+            self.state[name].provider.delete("id", self.state[name].outputs)
+            del self.state[name]
 
     def destroy(self, outputs=None):
+        """With `outputs`, only calls the provider, as for a resource that another has superseded."""
         with self.run():
-            providers.AgentProvider().delete("id", outputs or self.outputs)
-        if outputs is None:
-            self.inputs = self.outputs = self.tested = None
+            if outputs:
+                self._only.provider.delete("id", outputs)
+            else:
+                self._delete(self.agents)
+
+
+class _Reporter:
+    def __init__(self, engine):
+        self.status = engine.statuses.append
+        self.say = engine.messages.append
+        self.warn = lambda text: engine.messages.append(f"warning: {text}")
+
+
+def _run_program(monitor, main):
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    try:
+        settings.set_root_resource(None)
+        pulumi.runtime.set_mocks(monitor, project="project", stack="dev", preview=False, monitor=monitor)
+        pulumi.runtime.test(main)()
+    finally:
+        loop.run_until_complete(loop.shutdown_default_executor())
+        loop.close()
+        asyncio.set_event_loop(None)

@@ -1,10 +1,14 @@
 import itertools
+import json
 from pathlib import Path
 
 import pytest
 from hypothesis import strategies as st
 
-from agent_provider.emulator import Readings
+from agent_provider.emulator import Readings, Script
+from agent_provider.emulator.runs import served_spec
+from agent_provider.planning.mark import read_mark
+from agent_provider.planning.note import read_note
 
 ROOT = Path(__file__).parents[2]
 NAME = "DB.S.HELPER"
@@ -28,6 +32,16 @@ CONTRASTING = [
     ),
     Readings(serves="pinned-or-live", publish="follows", shows_version_specs=True, respells_specs=True),
 ]
+# Each of those again, with and without a network that lets versions' files through.
+ACCOUNTS = {
+    "plain": {"readings": CONTRASTING[0]},
+    "describes the default": {"readings": CONTRASTING[1]},
+    "shows specs": {"readings": CONTRASTING[2], "downloads": "refused"},
+    "no downloads": {"readings": CONTRASTING[0], "downloads": "refused"},
+    "describes the default, no downloads": {"readings": CONTRASTING[1], "downloads": "refused"},
+}
+every_account = pytest.mark.parametrize("account", ACCOUNTS)
+WRITE = r"^(?!.*_GATE_)(CREATE|ALTER|GRANT|REVOKE|DROP)"
 
 AWKWARD = ["$$", "$", "$$$", "'", "''", '"', "\\", "\\u0024", "%s", "%(x)s", "\0", "\x1b[31m", "\r\n", "\n", "\t", " "]
 AWKWARD += ["\x7f", "\x85", "\u2028", "\ufeff", "😀", "--", ";", "/*", "{{x}}", "${var.x}", "|\n", "- a\n- b", "true"]
@@ -71,7 +85,7 @@ def quoted(name):
 
 def writes(statements):
     """Those that change a permanent agent."""
-    reads = ("SELECT", "SHOW", "DESCRIBE", "USE", "LIST")
+    reads = ("SELECT", "SHOW", "DESCRIBE", "USE", "LIST", "GET")
     return [each for each in statements if not each.startswith(reads) and "_GATE_" not in each]
 
 
@@ -81,6 +95,48 @@ def runs(statements):
 
 def response_of(emulator, name=NAME):
     return emulator.served(name)["instructions"]["response"]
+
+
+def script_of(account):
+    return Script(**ACCOUNTS[account])
+
+
+def _response(spec_text):
+    return json.loads(spec_text)["instructions"]["response"]
+
+
+def responses(emulator, name=NAME):
+    """What a caller gets under each reading of which version that is."""
+    agent = emulator.agent(name)
+    return [_response(served_spec(agent, Readings(serves=each))) for each in ("default", "live", "pinned-or-live")]
+
+
+def what_users_have(emulator, name=NAME):
+    agent = emulator.agent(name)
+    return agent and {
+        "responses": responses(emulator, name),
+        "properties": (agent.comment or "", json.loads(agent.profile or "{}"), agent.secure),
+        "access": (sorted(agent.grants), agent.listed, sorted(agent.tags)),
+        "aliases": {each.alias: _response(each.spec) for each in agent.versions if each.alias},
+        "mark": read_mark(agent.versions[0].comment or ""),
+    }
+
+
+def notes(emulator, name=NAME):
+    """Each version as its response, and what its note says of it."""
+    found = [(_response(each.spec), read_note(each.comment or "")) for each in emulator.agent(name).versions]
+    return [f"{response}: {note.origin} {note.progress}" if note else response for response, note in found]
+
+
+def once_after(emulator, fragment, action):
+    """Somebody acts right after our next write that holds this text."""
+
+    def hook(sql):
+        if fragment in sql and "_GATE_" not in sql:
+            emulator.after_statement = lambda _: None
+            action()
+
+    emulator.after_statement = hook
 
 
 def edit_live(emulator, response, name=NAME):

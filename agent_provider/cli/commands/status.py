@@ -1,0 +1,108 @@
+"""`cortex-agents status`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agent_provider.cli import options
+from agent_provider.cli.connecting import open_account
+from agent_provider.cli.naming import project_name, stack_label
+from agent_provider.cli.output import count, say
+from agent_provider.cli.project import open_project
+from agent_provider.cli.tables import Cell, show_table
+from agent_provider.cli.versions import UNKNOWN, commit_text, version_facts
+from agent_provider.definition.names import Name, spell
+from agent_provider.definition.urns import unprotect_line, urn_of
+from agent_provider.errors import one_line
+from agent_provider.planning import steps
+from agent_provider.planning.mark import Mark
+from agent_provider.planning.status import State
+from agent_provider.release.surveying import Surveyed, survey
+from agent_provider.snowflake import sql
+
+_COLOURS = {State.IN_SYNC: "green", State.HELD: "blue", State.DIFFERENT: "yellow"}
+
+
+@click.command("status")
+@options.one_stack
+@click.option("--check", is_flag=True, help="Exit with 1 unless every agent is in sync or held.")
+@options.json_file
+def command(stack: str, check: bool, json_file: Path | None) -> None:
+    """Show what is live, and how it differs from the files. Changes nothing."""
+    project = open_project()
+    loaded = project.load(stack)
+    loaded.problems.raise_errors()
+    label = stack_label(project, stack)
+    with open_account(loaded.config) as account:
+        found = survey(account, loaded, label)
+
+    agents = {str(agent.name): _facts(agent) for agent in found.agents}
+    warnings = [
+        f"{agent.name} calls {callee}, which does not exist or cannot be seen"
+        for agent in found.agents
+        for callee in agent.missing_callees
+    ]
+    urns = {name: urn_of(project_name(project), stack, name) for name in found.undescribed}
+    warnings += [_undescribed(name, mark, label, urns[name]) for name, mark in found.undescribed.items()]
+    options.write_json(
+        json_file, {"agents": agents, "undescribed": list(map(str, found.undescribed)), "warnings": warnings}
+    )
+    if not options.is_stdout(json_file):
+        _show(found.agents, agents)
+    for warning in warnings:
+        say(warning, "warning")
+    states = [agent.status.state for agent in found.agents]
+    say(
+        f"{count(len(states), 'agent')}: "
+        + ", ".join(f"{states.count(each)} {each}" for each in State if each in states)
+    )
+    sys.exit(1 if check and not all(agent.status.is_fine for agent in found.agents) else 0)
+
+
+def _facts(agent: Surveyed) -> dict[str, Any]:
+    existing, status = agent.existing, agent.status
+    mark = existing.mark if existing else None
+    return {
+        "state": status.state.value,
+        "stack": mark and (mark.stack_name or UNKNOWN),
+        "served": existing and version_facts(existing, existing.default_version),
+        "fields": status.fields,
+        "details": status.details,
+        "revoke": [f"{sql.statement(agent.name, steps.SetGrant(grant, False))};" for grant in status.forbidden],
+    }
+
+
+def _undescribed(name: Name, mark: Mark | None, label: str, urn: str) -> str:
+    if mark is None or mark.stack_name not in ("", label):
+        return f"no file describes {name}" + (f", which belongs to the stack {mark.stack_name}" if mark else "")
+    whose = "this stack deployed" if mark.stack_name else "a stack of unknown name deployed, perhaps this one"
+    return (
+        f"no file describes {name}, which {whose}. The next `pulumi up` drops it. "
+        f"If it is protected, this must come first:\n  {unprotect_line(urn)}"
+    )
+
+
+def _show(agents: list[Surveyed], facts: dict[str, dict[str, Any]]) -> None:
+    one_schema = len({agent.name[:2] for agent in agents}) == 1
+    rows: list[list[Cell]] = []
+    details = []
+    for agent in agents:
+        name, each = spell(agent.name.name) if one_schema else str(agent.name), facts[str(agent.name)]
+        served = each["served"]
+        origin = (
+            [served["version"], commit_text(served), served["by"] or UNKNOWN, served["time"]] if served else [""] * 4
+        )
+        rows.append([name, (each["state"], _COLOURS.get(agent.status.state, "red")), *origin])
+        lines = [
+            *each["details"],
+            *([f"it differs from its file in {', '.join(each['fields'])}"] if each["fields"] else []),
+        ]
+        lines += [f"policy forbids a grant that it has. To revoke it: {statement}" for statement in each["revoke"]]
+        if lines:
+            details.append("\n".join([f"\n{one_line(name)}", *(f"  {one_line(line)}" for line in lines)]))
+    show_table(["Agent", "State", "Serves", "Commit", "By", "Since"], rows)
+    for detail in details:
+        click.echo(detail)
+    click.echo()

@@ -1,0 +1,104 @@
+"""Serving an earlier version's spec again. LIVE can be reopened only from the last version, so that takes a new one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from agent_provider.definition.agent import spec_digest_of
+from agent_provider.definition.spec import Json, digest
+from agent_provider.planning import serving, steps
+from agent_provider.planning.existing import LAST, Existing, Version
+from agent_provider.planning.history import rolled_back_versions, unfinished_rollback
+from agent_provider.planning.known_spec import KnownSpec
+from agent_provider.planning.mark import RollbackIntent
+from agent_provider.planning.note import Note, Origin, Progress
+from agent_provider.planning.properties import ALIAS
+from agent_provider.planning.steps import Step
+
+
+def candidates(existing: Existing) -> Iterator[Version]:
+    """The versions to go back to, newest first. One that is not yet read may turn out to hold the served spec."""
+    rolled_back = rolled_back_versions(existing)
+    for version in reversed(existing.versions):
+        note = version.note
+        sound = note is None or (note.progress == Progress.FINISHED and note.origin != Origin.DRAFT)
+        earlier = version.number < existing.default_version.number or (existing.never_committed and existing.draft)
+        if (
+            earlier
+            and sound
+            and version.number not in rolled_back
+            and not existing.spec_of(version).matches(existing.served)
+        ):
+            yield version
+
+
+def is_served(spec: KnownSpec, existing: Existing) -> bool:
+    return existing.serves_last and all(each.matches(spec) for each in (existing.served, existing.live))
+
+
+@dataclass(frozen=True)
+class Rollback:
+    intent: RollbackIntent
+    spec: Json
+    note: Note
+
+    @classmethod
+    def to(cls, target: Version, spec: Json, existing: Existing, by: str) -> "Rollback":
+        mark = existing.mark
+        assert mark is not None
+        # With no list of what the file declared, the alias that follows releases is the one on the served version.
+        aliases = existing.properties[ALIAS.key].items()
+        served = existing.default_version.name
+        following = (
+            alias
+            for alias, at in aliases
+            if ALIAS.mark_key(alias) in mark.declared or (not mark.tokens and at == served)
+        )
+        intent = unfinished_rollback(existing) or RollbackIntent(
+            existing.last.number, target.number, next(following, "")
+        )
+        named = existing.spec_id_of(target)
+        spec_id = named if existing.spec_of(target).matches(spec_digest_of(named)) else digest(spec)
+        origin = target.note or Note(Origin.RELEASE)
+        note = Note(Origin.ROLLBACK, spec_id, stack=mark.stack, stack_name=mark.stack_name, by=by)
+        left = min(existing.default_version.number, intent.last)
+        return cls(
+            intent, spec, replace(note, commit=origin.commit, dirty=origin.dirty, left=left, restored=target.number)
+        )
+
+    def _is_committed(self, existing: Existing) -> bool:
+        last = existing.last
+        ours = last.number > self.intent.last and last.note is not None and last.note.origin == Origin.ROLLBACK
+        return ours and not (existing.spec_of(last) or existing.live).differs_from(digest(self.spec))
+
+    def has_draft_to_keep(self, existing: Existing) -> bool:
+        kept = (existing.spec_of(existing.last), existing.spec_of(existing.default_version), KnownSpec.of(self.spec))
+        return bool(existing.live) and not any(map(existing.live.matches, kept))
+
+    def _begin(self, existing: Existing) -> Iterator[Step]:
+        """The mark says first where the rollback is going, so that running it again finishes the same one."""
+        assert existing.mark is not None
+        return serving.write_labels(existing, replace(existing.mark, rollback=self.intent))
+
+    def keep_draft(self, existing: Existing) -> list[Step]:
+        """The default is pinned first, so that committing the draft does not publish it."""
+        if not self.has_draft_to_keep(existing):
+            return []
+        pin = [steps.SetDefault(existing.default_version.name)] if existing.default == LAST else []
+        note = Note(Origin.DRAFT, progress=Progress.FINISHED, stack=self.note.stack, by=self.note.by)
+        return [*self._begin(existing), *pin, steps.Commit(note.label)]
+
+    def serve(self, existing: Existing) -> list[Step]:
+        committed = self._is_committed(existing)
+        planned = (
+            serving.serve_last(existing) if committed else serving.serve_new_version(existing, self.spec, self.note)
+        )
+        alias = ALIAS.entries(self.intent.alias, existing.last.name if committed else LAST)
+        return [*self._begin(existing), *planned, *ALIAS.changes(existing.properties[ALIAS.key], alias)]
+
+    def faults(self, existing: Existing) -> list[str]:
+        served = self._is_committed(existing) and is_served(KnownSpec.of(self.spec), existing)
+        return [] if served else ["it does not serve the earlier spec"]
+
+    def finish(self, existing: Existing) -> list[Step]:
+        note = replace(self.note, progress=Progress.FINISHED, shown=existing.shown_digest(self.note.spec_id))
+        return list(serving.write_labels(existing, existing.written_mark, {existing.last.number: note}))

@@ -1,0 +1,94 @@
+"""Refreshing and retiring an agent that state knows."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from agent_provider.definition.agent import Definition
+from agent_provider.errors import AgentError
+from agent_provider.planning import steps
+from agent_provider.planning.drift import live_definition, release_drift
+from agent_provider.planning.planner import plan_retirement
+from agent_provider.planning.record import Record, Snapshot
+from agent_provider.release.editor import Editor
+from agent_provider.release.run import Reporter, Run
+from agent_provider.snowflake import catalog, looking, sql
+from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.advice import schema_grants
+from agent_provider.snowflake.concurrency import together
+from agent_provider.snowflake.copies import Copies
+
+_GONE = "the agent was dropped, or this role can no longer see it, so Pulumi forgets it"
+
+
+class Invisible(AgentError):
+    """The agent may or may not exist."""
+
+
+class Refreshed(NamedTuple):
+    record: Record
+    live: Definition
+    drift: list[str]
+
+
+def require_gone(account: Account, record: Record) -> None:
+    """An agent that cannot be seen counts as gone only if the role that last saw it can still see its schema."""
+    name, role = record.definition.name, account.identity.role
+    if role != record.role:
+        raise Invisible(f"role {role} cannot see the agent, and role {record.role} last did. Connect as {record.role}.")
+    if catalog.show_agent(account, name) is None:
+        raise Invisible(f"role {role} cannot see the agent's schema. Likely fix: {schema_grants(name, role)}")
+
+
+def _editor(account: Account, record: Record, reporter: Reporter) -> Editor:
+    agent = record.definition
+    editor = Editor(account, Copies(account), agent.name, looking.sources_for(agent), reporter.warn)
+    editor.know(record.spec)
+    return editor
+
+
+def refresh(account: Account, record: Record, reporter: Reporter) -> Refreshed | None:
+    _, existing = together(lambda: account.require(record.account), _editor(account, record, reporter).look)
+    if existing is None:
+        require_gone(account, record)
+        reporter.warn(_GONE)
+        return None
+    seen = replace(record, role=account.identity.role, seen=Snapshot.of(existing, record.seen))
+    return Refreshed(seen, live_definition(record.definition, existing), release_drift(record, existing))
+
+
+def retire(run: Run, record: Record, reporter: Reporter) -> None:
+    account, name = run.account, record.definition.name
+    if run.failed:
+        raise AgentError(
+            f"the agent was kept, because {min(run.failed)} failed in this run and may have been meant to replace it. "
+            "Correct that failure, and run `pulumi up` again"
+        )
+    run.require_not_cancelled()
+    editor = _editor(account, record, reporter)
+
+    def decide() -> steps.Plan:
+        _, existing = together(
+            lambda: account.require(record.account), lambda: editor.look(download=False, properties=False)
+        )
+        planned = plan_retirement(existing, record.claim) if existing else []
+        if existing is None:
+            require_gone(account, record)
+        if editor.sent or steps.Drop() in planned:
+            return planned
+        if existing is None:
+            reporter.warn(_GONE)
+        elif not existing.belongs_to(record.claim.stack):
+            reporter.say(f"{name} was left in place: it is no longer ours")
+        elif existing.mark and not existing.mark.tokens:
+            drop = sql.statement(name, steps.Drop())
+            reporter.warn(
+                f"{name} was left in place: its mark, which says who may drop it, was lost. To drop it: {drop};"
+            )
+        else:
+            reporter.say(f"{name} was left in place: another resource claims it")
+        return planned
+
+    with run.lock(name):
+        editor.carry_out(decide(), decide)
+    if steps.Drop() in editor.sent:
+        reporter.say(f"{name} was dropped. Within Time Travel, this brings it back: {sql.undrop(name)};")

@@ -1,0 +1,43 @@
+"""What the agents of one `pulumi up` share."""
+
+import threading
+from typing import Protocol
+
+from agent_provider.definition.names import Name
+from agent_provider.errors import AgentError
+from agent_provider.release.provenance import Checkout, current_checkout
+from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.concurrency import Memo
+
+
+class Reporter(Protocol):
+    """Messages about one agent."""
+
+    def status(self, text: str) -> None:
+        """What is being done now. The next status replaces it."""
+
+    def say(self, text: str) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+
+class Run:
+    def __init__(self, account: Account, cancelled: threading.Event) -> None:
+        self.account = account
+        # The agents whose release or tests have failed.
+        self.failed: set[Name] = set()
+        # The release ids of the agents that went back to an earlier spec.
+        self.ways_back: set[str] = set()
+        self._cancelled = cancelled
+        self._memo = Memo()
+
+    def lock(self, agent: Name) -> threading.Lock:
+        """Two resources name one agent while a resource is renamed or replaced."""
+        return self._memo.lock(agent)
+
+    def checkout(self) -> Checkout:
+        return self._memo.get("checkout", current_checkout)
+
+    def require_not_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise AgentError("the run was cancelled. Nothing was changed")
