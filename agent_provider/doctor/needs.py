@@ -38,6 +38,7 @@ def needs_of(home: Schema, agents: list[Definition], judge_model: str) -> Needs:
         tool_warehouses=_distinct(target.parts[0] for target in targets if target.kind == Kind.WAREHOUSE),
         semantic_view=next((target.parts for target in targets if target.kind == Kind.SEMANTIC_VIEW), ()),
         listing=any(agent.intelligence for agent in agents),
+        tags={tag: value for agent in agents for tag, value in agent.tags.items()},
         judge_model=judge_model,
         has_rubrics=any(turn.expect.rubric for case in cases for turn in case.turns),
     )

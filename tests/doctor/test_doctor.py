@@ -9,6 +9,11 @@ import time
 
 import pytest
 
+from agent_provider.definition.agent import Definition
+from agent_provider.definition.names import Name
+from agent_provider.doctor import features
+from agent_provider.doctor.needs import needs_of
+from agent_provider.doctor.scratch import Scratch
 from agent_provider.emulator import Fault, Readings, Reply
 from agent_provider.testing.examiner import DEFAULT_JUDGE
 from support.docs import example
@@ -213,6 +218,22 @@ def test_an_interruption_in_the_middle_of_a_create_leaves_nothing_behind(workspa
     assert process.returncode == 1, output
     assert output.endswith("Stopping. The scratch agents are dropped first.\n\nAborted!\n")
     assert only_the_users_agent_is_left(emulator)
+
+
+def test_a_project_with_no_agents_yet_is_examined(workspace):
+    workspace.remove("helper")
+    result, troubles = doctor(workspace)
+    assert (troubles, result.report["checks"]["serving"]["status"]) == ({}, "ok")
+
+
+@pytest.mark.parametrize("survive", [False, True])
+def test_it_tries_the_stacks_own_tags(emulator, account, survive):
+    agent = Definition(Name.parse(NAME), {}, tags={Name("GOV", "TAGS", "TEAM"): "sales"})
+    scratch = Scratch(account, None, needs_of(("DB", "S"), [agent], ""))
+    emulator.script.readings.tags_survive_replace = survive
+    assert features.tags.perform(scratch).readings == {"tags_survive_replace": survive}
+    emulator.script.denied = {"SYSADMIN": ["GOV.TAGS.TEAM"]}
+    assert "GRANT APPLY ON TAG GOV.TAGS.TEAM TO ROLE SYSADMIN;" in features.tags.perform(scratch).advice
 
 
 def test_missing_tools_are_found(workspace, emulator, monkeypatch):

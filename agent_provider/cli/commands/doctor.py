@@ -18,9 +18,13 @@ from agent_provider.definition.spec import mapping
 from agent_provider.doctor import report
 from agent_provider.doctor.examination import Examination
 from agent_provider.doctor.findings import Health
-from agent_provider.doctor.needs import needs_of
+from agent_provider.doctor.needs import Needs, needs_of
 from agent_provider.doctor.scratch import Scratch
 from agent_provider.doctor.tools import tool_checks
+from agent_provider.errors import AgentError
+from agent_provider.loading.problems import Problems
+from agent_provider.loading.project import Project
+from agent_provider.loading.stack_config import StackConfig
 from agent_provider.snowflake.account import Account
 
 
@@ -30,13 +34,9 @@ from agent_provider.snowflake.account import Account
 def command(stack: str, json_file: Path | None) -> None:
     """Check the account's set-up, and test what we assume about Snowflake on scratch agents."""
     project = open_project()
-    loaded = project.load(stack)
-    loaded.problems.raise_errors()
-    settings = loaded.config.settings
-    agents = [agent.definition for agent in loaded.agents.values()]
-    needs = needs_of((settings.database or "", settings.schema_ or ""), agents, settings.judge_model)
+    config, needs = _load(project, stack)
     runtime = mapping(project.project_file and project.project_file.plain(), "runtime", "options")
-    connection = connection_for(loaded.config)
+    connection = connection_for(config)
 
     with Account(connection, say) as account:
         examination = Examination(Scratch(account, connection, needs), tool_checks(find_pulumi(), runtime))
@@ -52,6 +52,20 @@ def command(stack: str, json_file: Path | None) -> None:
         say(advice)
     options.write_json(json_file, report.as_json(examination, emulated=emulated))
     sys.exit(int(any(finding.health == Health.FAILED for _, finding in examination.findings)))
+
+
+def _load(project: Project, stack: str) -> tuple[StackConfig, Needs]:
+    """Unlike a release, the doctor has work to do before the first agent is written."""
+    problems = Problems()
+    config = project.config(stack, problems)
+    agents = project.load_with(config, problems).agents.values() if project.agent_files else ()
+    problems.raise_errors()
+    database, schema = config.settings.database, config.settings.schema_
+    if not database or not schema:
+        raise AgentError(
+            f"stack {stack} does not say where its agents live. Set cortex-agents:database and cortex-agents:schema"
+        )
+    return config, needs_of((database, schema), [agent.definition for agent in agents], config.settings.judge_model)
 
 
 def _examine(examination: Examination) -> None:
