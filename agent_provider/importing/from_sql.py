@@ -215,6 +215,8 @@ class _Follower:
         if statement.accept("COMMIT", "ADD LIVE VERSION FROM LAST"):  # Neither changes the newest spec.
             read_properties(statement)  # The comment is the version's.
             statement.end()
+        elif verb := statement.accept("SET TAG", "UNSET TAG"):
+            self._tag(statement, place, name, setting=verb == "SET TAG")
         elif statement.accept("SET") and (properties := read_properties(statement)):
             self._change(statement, place, name, **properties)
         elif statement.accept("DEFAULT_VERSION =") and statement.text().upper() == "LAST":
@@ -224,7 +226,23 @@ class _Follower:
                 f"this gives {name} a spec from elsewhere, which its file lacks. To get it, {FROM_ACCOUNT}"
             )
         else:
-            raise _NotFollowed(f"of ALTER AGENT, only a new spec, COMMENT, PROFILE and SECURE are read. {_BY_HAND}")
+            raise _NotFollowed(
+                f"of ALTER AGENT, only a new spec, COMMENT, PROFILE, SECURE and tags are read. {_BY_HAND}"
+            )
+
+    def _tag(self, statement: ScriptStatement, place: Place, name: Name, *, setting: bool) -> None:
+        values: dict[Name, str | None] = {}
+        while not values or statement.accept(","):
+            tag = self._agent(statement)  # A tag's name is completed as an agent's is.
+            values[tag] = statement.expect("=") and statement.text() if setting else None
+        statement.end()
+
+        def tagged(agent: Definition) -> Definition:
+            return replace(
+                agent, tags={tag: text for tag, text in {**agent.tags, **values}.items() if text is not None}
+            )
+
+        self._gathered.amend(place, name, tagged)
 
     def _alter_spec(self, statement: ScriptStatement, place: Place) -> None:
         named, name = statement.copy(), None

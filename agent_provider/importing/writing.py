@@ -55,6 +55,8 @@ def agent_file(agent: Definition, stem: str, config: StackConfig) -> tuple[str, 
         for each in PRIVILEGES
     }
     data |= {"grants": {key: roles for key, roles in grants.items() if roles}, "intelligence": agent.intelligence}
+    # A key cannot hold a var, so a tag of the agent's own database is named without it, and follows the stack.
+    data["tags"] = escape({spell(*tag[tag.database == name.database :]): value for tag, value in agent.tags.items()})
     data = {key: value for key, value in data.items() if value or key == "spec"}
 
     texts = {key: data.get(key) for key in ("comment", "profile")} | fields.labelled(data["spec"])

@@ -6,7 +6,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from agent_provider.definition.cases import DEFAULT_ATTEMPTS, DEFAULT_PASS_RATE, DEFAULT_TIMEOUT_SECONDS
-from agent_provider.loading.model_types import ONE_OR_MORE, Identifier, Open, Roles, Strict, Text, Texts, listed
+from agent_provider.loading.model_types import (
+    ONE_OR_MORE,
+    Identifier,
+    ObjectName,
+    Open,
+    Roles,
+    Strict,
+    Text,
+    Texts,
+    listed,
+)
 from agent_provider.loading.reference_query import one_query
 from agent_provider.loading.spec_model import Spec
 
@@ -23,6 +33,12 @@ def _alias(name: str) -> str:
     if re.fullmatch(r"LIVE|FIRST|LAST|DEFAULT|VERSION\$.*", name.upper()):
         raise ValueError(f"Snowflake reserves the alias {name}. Choose another")
     return name
+
+
+def _tag_value(text: str) -> str:
+    if len(text) > 256:
+        raise ValueError("a tag's value holds at most 256 characters. Shorten it")
+    return text
 
 
 def _question(text: str) -> str:
@@ -194,6 +210,8 @@ class AgentFile(Strict):
     """List the agent in Snowflake Intelligence."""
     alias: Annotated[Identifier, AfterValidator(_alias)] | None = None
     """A version alias that follows each release."""
+    tags: dict[ObjectName, Annotated[Text, AfterValidator(_tag_value)]] = {}
+    """Values by DATABASE.SCHEMA.TAG. A shorter name is taken to be beside the agent."""
     smoke: list[SmokeCase] = []
     """Cases that must each pass."""
     evals: Evals | None = None

@@ -96,10 +96,13 @@ def define(
         ),
         intelligence=file.intelligence,
         alias=file.alias or "",
+        tags={name.beside(tag): value for tag, value in file.tags.items()},
         revision=file.revision,
         cases=define_cases(file.smoke, settings),
         evals=evals,
     )
+    if len(definition.tags) < len(file.tags):
+        problems.error(node["tags"].heading, "two of these keys name the same tag. Remove one")
     _check_size("spec", wire_text(definition.spec), MAX_SPEC_BYTES, node, problems)
     _check_size("profile", compact(definition.profile), MAX_PROFILE_BYTES, node, problems)
     _check_expected_tools(definition.spec, [*node["smoke"].items, *eval_nodes], problems)

@@ -39,4 +39,5 @@ Text = Annotated[str, BeforeValidator(as_text, json_schema_input_type=Scalar)]
 ONE_OR_MORE = BeforeValidator(listed, json_schema_input_type=list[Scalar] | Scalar)
 Texts = Annotated[list[Text], ONE_OR_MORE]
 Identifier = Annotated[Text, AfterValidator(parse_identifier)]
+ObjectName = Annotated[Text, AfterValidator(lambda name: parse_parts(name) and name)]
 Roles = Annotated[list[Annotated[Text, AfterValidator(_role)]], ONE_OR_MORE]

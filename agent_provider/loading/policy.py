@@ -49,5 +49,9 @@ def violations(agent: Definition, node: Node, settings: Settings) -> Iterator[tu
             place = next((role.place for role in roles.items if parse_parts(role.text) == grant.grantee), roles.place)
             yield place, f"policy forbids grants to {spell(*grant.grantee)}. Grant to a narrower role"
 
+    for tag in map(agent.name.beside, policy.required_tags):
+        if not agent.tags.get(tag):
+            yield node["tags"].heading, f"policy requires the tag {tag}. Give it a value under `tags`"
+
     if policy.require_smoke and not node["smoke"].value:
         yield node["smoke"].heading, "policy requires smoke tests. Add a case under `smoke`"

@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from agent_provider.definition.agent import Adoption, Options
 from agent_provider.definition.names import Name, parse_parts
-from agent_provider.loading.model_types import ONE_OR_MORE, Identifier, Roles, Strict, Text, Texts
+from agent_provider.loading.model_types import ONE_OR_MORE, Identifier, ObjectName, Roles, Strict, Text, Texts
 
 
 class _Setting(Strict):
@@ -26,11 +26,12 @@ class Policy(_Setting):
     max_budget: MaxBudget = Field(default_factory=MaxBudget)
     databases: Annotated[list[Identifier], ONE_OR_MORE] | None = None
     forbidden_roles: Roles = []
+    required_tags: Annotated[list[ObjectName], ONE_OR_MORE] = []
     require_smoke: bool = False
 
 
 class AdoptEntry(_Setting):
-    name: Annotated[Text, AfterValidator(lambda name: parse_parts(name) and name)]
+    name: ObjectName
     overwrite: bool = False
     from_stack: Text = Field("", alias="from")
 

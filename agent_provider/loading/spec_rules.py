@@ -30,7 +30,7 @@ _OUTSIDE = "Move it out of `spec`, to the top of the agent file"
 _RESOURCES = "Move it to `tool_resources`, at the top of the spec, under the tool's name"
 _MISPLACED_AT_TOP = {
     **dict.fromkeys(("name", "comment", "profile", "database", "schema", "secure", "grants"), _OUTSIDE),
-    **dict.fromkeys(("smoke", "alias", "intelligence", "protect"), _OUTSIDE),
+    **dict.fromkeys(("smoke", "alias", "intelligence", "protect", "evals"), _OUTSIDE),
     **dict.fromkeys(("sample_questions", "response", "system"), "Move it under `instructions`"),
     **dict.fromkeys(("execution_environment", "default_execution_environment"), _RESOURCES),
     **dict.fromkeys(("metadata", "deployment", "deploy", "eval", "agent"), "It belongs to another tool: remove it"),

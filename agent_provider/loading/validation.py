@@ -51,7 +51,7 @@ def validate_or_none(model: type[Model], node: Node, problems: Problems) -> Mode
 
 
 def _report(model: type[BaseModel], root: Node, detail: ErrorDetails, problems: Problems) -> None:
-    path = [step for step in detail["loc"] if not str(step).startswith("<")]
+    path = [step for step in detail["loc"] if not str(step).startswith("<") and step != "[key]"]
     node = root.at(path)
     key = next((step for step in reversed(path) if isinstance(step, str)), None)
     subject = "the file" if key is None else f"`{key}`" if key == path[-1] else f"an item of `{key}`"

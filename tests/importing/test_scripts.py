@@ -88,7 +88,6 @@ REPORTED = {
     "template in a role": ("GRANT USAGE ON AGENT x.y.a TO ROLE r_{{ env }}; --", "template"),
     "another agent": ("GRANT USAGE ON AGENT x.y.b TO ROLE r; --", "no file gave the spec of X.Y.B"),
     "another schema": ("GRANT USAGE ON ALL AGENTS IN SCHEMA x.z TO ROLE r; --", "no file has given an agent in X.Z"),
-    "tag": ("ALTER AGENT x.y.a SET TAG t = 'v'; --", "of ALTER AGENT, only"),
     "tag after a comment": ("ALTER AGENT x.y.a SET COMMENT = 'c', TAG t = 'v'; --", "found 'TAG'"),
     "rename": ("ALTER AGENT x.y.a RENAME TO b; --", "of ALTER AGENT, only"),
     "pinned": ("ALTER AGENT x.y.a SET DEFAULT_VERSION = 'VERSION$1'; --", "of ALTER AGENT, only"),

@@ -118,7 +118,7 @@ def test_without_its_mark_an_agent_is_ours_if_a_later_version_says_so(engine, em
         engine.up(spec=spec(response), grants={"usage": "analyst"})
     emulator.sql(f"ALTER AGENT {NAME} {statement}")
 
-    assert "another stack, project/dev" in refusal(Engine(emulator), spec=spec("two"))[0]
+    assert "another stack, cortex-agents/dev" in refusal(Engine(emulator), spec=spec("two"))[0]
     engine.destroy(engine.outputs)
     assert "was lost" in engine.messages[-1] and emulator.agent(NAME)
     assert engine.refresh()["status"] == "its mark was lost"

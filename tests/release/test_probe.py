@@ -164,7 +164,7 @@ def test_a_note_says_where_a_version_came_from(engine, emulator, monkeypatch, wo
     first, second = (read_note(version.comment) for version in emulator.agent(NAME).versions)
     commit = (workspace.path / ".git" / (workspace.read(".git/HEAD").split()[1])).read_text()[:12]
     assert (first.commit, first.dirty, first.by, first.stack) == (commit, False, "EMULATOR", engine.stack_id)
-    assert (second.commit, second.dirty, second.by, second.stack_name) == (commit, True, "on-call", "project/dev")
+    assert (second.commit, second.dirty, second.by, second.stack_name) == (commit, True, "on-call", "cortex-agents/dev")
     assert "1/1" in second.tests
 
 

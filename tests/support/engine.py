@@ -159,7 +159,7 @@ class Engine:
     def load(self, files, **chosen):
         values = {"database": "DB", "schema": "S"} | self.settings | chosen
         texts = {f"stacks/agents/{stem}.json": json.dumps(escape(file)) for stem, file in files.items()}
-        texts["Pulumi.yaml"] = "{name: project, stackConfigDir: stacks}"
+        texts["Pulumi.yaml"] = "{name: cortex-agents, stackConfigDir: stacks}"
         texts["stacks/Pulumi.dev.yaml"] = json.dumps({"config": {f"cortex-agents:{k}": v for k, v in values.items()}})
         stack = Project(Memory(texts)).load("dev")
         stack.problems.raise_errors()
@@ -226,7 +226,7 @@ def _run_program(monitor, main):
     asyncio.set_event_loop(loop)
     try:
         settings.set_root_resource(None)
-        pulumi.runtime.set_mocks(monitor, project="project", stack="dev", preview=False, monitor=monitor)
+        pulumi.runtime.set_mocks(monitor, project="cortex-agents", stack="dev", preview=False, monitor=monitor)
         pulumi.runtime.test(main)()
     finally:
         loop.run_until_complete(loop.shutdown_default_executor())

@@ -82,12 +82,14 @@ class Workspace:
         self.emulator.statements.clear()
         with chdir(self.path):
             result = CliRunner().invoke(main, arguments, env=self.environment, catch_exceptions=False)
-        assert result.exit_code == code, result.output
+        assert code in (None, result.exit_code), result.output
         return result
 
     def git(self, *arguments):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-        subprocess.run(["git", *identity, *arguments], cwd=self.path, check=True, capture_output=True)
+        return subprocess.run(
+            ["git", *identity, *arguments], cwd=self.path, check=True, capture_output=True, text=True
+        ).stdout
 
     def commit(self):
         if not (self.path / ".git").exists():
