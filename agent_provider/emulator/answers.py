@@ -4,7 +4,7 @@ from datetime import date
 from re import Pattern
 from typing import Any
 
-from agent_provider.emulator.rules import Rule, Strict
+from agent_provider.emulator.rules import Rule, ScriptPart
 
 Cell = bool | str | date | None
 
@@ -47,7 +47,7 @@ class Ruling(Rule):
     error: str | None = None
 
 
-class Answers(Strict):
+class Answers(ScriptPart):
     replies: list[Reply] = []
     queries: list[QueryRows] = []
     verdicts: list[Ruling] = []

@@ -20,7 +20,7 @@ from agent_provider.emulator.store import Store
 Json = dict[str, Any]
 
 
-class Throttled(Exception):
+class TooManyRequests(Exception):
     """Answer with HTTP 429."""
 
 
@@ -146,7 +146,7 @@ class Service:
         if context is None:
             return _failure(390111, "Session no longer exists. New login required to access the service.")
         if fault and fault.kind == "throttle":
-            raise Throttled
+            raise TooManyRequests
         if fault and fault.kind == "error":
             return _failure(fault.code, fault.message, "XX000")
         if fault:
@@ -169,7 +169,7 @@ class Service:
 
     def _disturb(self, request: str) -> None:
         if fault := self._fault(request, ""):
-            raise {"hang": Silent, "throttle": Throttled}.get(fault.kind, Disconnected)
+            raise {"hang": Silent, "throttle": TooManyRequests}.get(fault.kind, Disconnected)
 
     def _fault(self, request: str, sql: str) -> Fault | None:
         with self.lock:

@@ -3,11 +3,11 @@
 from pydantic import BaseModel, ConfigDict
 
 
-class Strict(BaseModel):
+class ScriptPart(BaseModel):
     model_config = ConfigDict(extra="forbid", validate_assignment=True, coerce_numbers_to_str=True)
 
 
-class Rule(Strict):
+class Rule(ScriptPart):
     skip: int = 0
     times: int | None = None
 

@@ -28,7 +28,7 @@ class _RunError(Exception):
 def served_spec(agent: StoredAgent, readings: Readings) -> str | None:
     """The spec that a caller gets who names no version."""
     prefers_live = readings.serves == "live" or (readings.serves == "pinned-or-live" and agent.default == "LAST")
-    return agent.live if agent.live and (prefers_live or len(agent.versions) <= 1) else agent.default_spec()
+    return agent.live if agent.live and (prefers_live or agent.commits <= 1) else agent.default_spec()
 
 
 def run(context: Context, statement: Statement) -> Rows:

@@ -8,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from agent_provider.emulator.answers import Answers
-from agent_provider.emulator.rules import Rule, Strict
+from agent_provider.emulator.rules import Rule, ScriptPart
 
 _MODELS = {
     "claude": ["4-sonnet", "haiku-4-5", "sonnet-4-5", "sonnet-4-6", "sonnet-5"],
@@ -24,7 +24,7 @@ class SetupError(Exception):
     """The emulator's script, file or port cannot be used."""
 
 
-class Readings(Strict):
+class Readings(ScriptPart):
     """One choice for each point on which the sources about Snowflake disagree or are silent."""
 
     serves: Literal["default", "live", "pinned-or-live"] = "default"
@@ -46,7 +46,7 @@ class Readings(Strict):
     runs_need_warehouse: bool = False
 
 
-class Latency(Strict):
+class Latency(ScriptPart):
     """Seconds."""
 
     login: float = 0

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from agent_provider.emulator.context import Context, Rows
 from agent_provider.emulator.lexer import Refusal, Statement
-from agent_provider.emulator.protocol import Blocked, Disconnected, Json, Service, Silent, Throttled
+from agent_provider.emulator.protocol import Blocked, Disconnected, Json, Service, Silent, TooManyRequests
 from agent_provider.emulator.runs import served_spec
 from agent_provider.emulator.script import Script, SetupError
 from agent_provider.emulator.statements import execute
@@ -49,7 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, reply: Callable[[], Json | bytes]) -> None:
         try:
             self._send(200, reply())
-        except Throttled:
+        except TooManyRequests:
             self._send(429, {"success": False, "message": "Too many requests"})
         except Refusal as refusal:  # A role, database or schema in a login that is not a name.
             self._send(200, {"success": False, "code": "390189", "message": str(refusal), "data": None})

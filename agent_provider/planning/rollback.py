@@ -32,7 +32,7 @@ def candidates(existing: Existing) -> Iterator[Version]:
 
 
 def is_served(spec: KnownSpec, existing: Existing) -> bool:
-    return existing.serves_last and all(each.matches(spec) for each in (existing.served, existing.live))
+    return existing.serves_last and existing.live.matches(spec) and not existing.served.differs_from(spec)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class DirectLogin(Login):
             raise TimedOut("no answer in time") from None
         except protocol.Disconnected:
             raise ReplyLost("no reply") from None
-        except protocol.Throttled:
+        except protocol.TooManyRequests:
             raise Throttled("throttled") from None
         if reply.get("code") == "390111":
             self.lost = True
