@@ -1,7 +1,7 @@
 import re
 
 from agent_provider.emulator import Reply
-from support.samples import CASE, NAME, calling, response_of, runs, spec, writes
+from support.samples import CASE, NAME, analyst, calling, response_of, runs, spec, writes
 
 POLITE = CASE | {"expect": {"not_contains": "rude"}}
 
@@ -39,3 +39,39 @@ def test_callers_are_ordered_and_retested_and_a_revert_ships_while_every_run_fai
     warned = re.findall(r"Agent \(DB\.S\.(\w+)\):\s+warning: after going back", workspace.up())
     assert set(warned) == {"HELPER", "CALLER", "OUTER"}
     assert (response_of(emulator), response_of(emulator, "DB.S.CALLER")) == ("one", "one")
+
+
+def test_a_golden_set_stops_a_regression_and_a_wrong_figure_and_keeps_business_data_secret(workspace, emulator):
+    def up(response, **options):
+        figure = {"ask": "Net revenue?", "expect": {"result": "SELECT net FROM orders"}}
+        workspace.agent(spec=analyst(response), smoke=[figure], evals={"file": "set.csv"})
+        seen.append(workspace.up(**options))
+        return seen[-1]
+
+    def in_the_table(value, said):
+        emulator.script.queries = [{"query": "net", "rows": [{"NET": value}]}]
+        emulator.script.replies = [
+            Reply(question="Net", spec="leaky", text="Sorry", tool_errors={"Revenue": "No row for Acme Ltd"}),
+            Reply(question="Net", text=f"USD {said}", tools=["Revenue"], sql="SELECT hidden_column"),
+            Reply(question=" 17", spec="breaks", text="wrong"),
+            Reply(question=" 2[34]", text="wrong"),
+            Reply(text="right, and confidential"),
+        ]
+
+    seen = []
+    workspace.write("stacks/evals/set.csv", "ask,contains\n" + "".join(f"Question {n}?,right\n" for n in range(40)))
+    in_the_table(48210.55, "48,210.55")
+    assert "Question 23?" in up("two cases always fail")
+    assert workspace.outputs()["smoke"][NAME].keys() == {"Net revenue?", "golden set"}
+
+    output = up("breaks one case", fails=True)
+    assert "Question 17?" in output and "cortex-agents eval" in output
+    in_the_table(51377, "52,918")
+    assert "Net revenue?" in up("is 3% off", fails=True)
+    assert "'Revenue'" in up("leaky", fails=True)
+    assert response_of(emulator) == "two cases always fail"
+
+    in_the_table(51377, "51,377")
+    up("the data changed overnight")
+    everything = "".join(seen) + workspace.state_text()
+    assert not [word for word in ("confidential", "51,377", "51377", "Acme", "hidden_column") if word in everything]

@@ -1,10 +1,13 @@
 """What is asked of the real agent, what a failure there does, and when the gate may be skipped."""
 
 import pytest
+from pulumi import Output
 
+from agent_provider import Agent, SmokeTest
 from agent_provider.emulator import Fault, Reply
 from agent_provider.errors import AgentError
 from agent_provider.planning.note import read_note
+from agent_provider.resources import host
 from support.engine import Engine
 from support.samples import CASE, NAME, calling, notes, response_of, runs, spec, writes
 
@@ -196,3 +199,32 @@ def test_a_hold_does_not_hide_a_release_that_failed_half_way(engine, emulator):
     for refresh in (False, True):
         with pytest.raises(AgentError, match="cannot be held"):
             engine.up(spec=spec("two"), settings=hold, refresh=refresh)
+
+
+EVALS = {"cases": [{"ask": f"Question {number}?", "expect": {"contains": "instructions"}} for number in range(40)]}
+
+
+def test_evals_are_asked_only_in_the_gate_of_a_new_spec(engine, emulator):
+    smoke = [{"ask": f"Smoke {number}?"} for number in range(3)]
+    engine.up(spec=spec("one"), smoke=smoke, evals=EVALS)
+    assert (len(runs(emulator.statements)), len(probes(emulator))) == (44, 1)
+    engine.up(spec=spec("one"), smoke=smoke, evals=EVALS | {"pass_rate": 0.9})
+    assert (runs(emulator.statements), "golden set" in engine.results) == ([], True)
+    engine.up(spec=spec("two"), smoke=smoke, evals=EVALS, settings={"evals": False})
+    assert len(runs(emulator.statements)) == 4
+
+
+def test_an_agent_from_python_has_evals_a_probe_and_a_smoke_output(engine, emulator, monkeypatch):
+    monkeypatch.setattr(
+        host, "program_config", lambda: ({"cortex-agents:database": "DB", "cortex-agents:schema": "S"}, [])
+    )
+    outputs = []
+
+    def main():
+        agent = Agent("helper", spec=spec(), smoke=[CASE], evals=EVALS, tags={"gov.tags.team": "finance"})
+        further = SmokeTest("further", agent=agent, cases=[EXACT])
+        return Output.all(agent.smoke, further.results).apply(outputs.extend)
+
+    engine.run_program(main)
+    assert [list(each) for each in outputs] == [["greets", "golden set"], ["exact"]]
+    assert (len(runs(emulator.statements)), len(emulator.agent(NAME).tags)) == (43, 1)
