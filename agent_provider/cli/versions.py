@@ -26,6 +26,7 @@ def _what(existing: Existing, version: Version) -> str:
         Origin.RELEASE: "release",
         Origin.UNDO: "undo of a failed release",
         Origin.ROLLBACK: f"rollback to {version_name(note.restored)}",
+        Origin.FOUND: "as found at the take-over",
         Origin.DRAFT: "kept draft",
     }[note.origin]
     return what if note.progress == Progress.FINISHED or note.origin == Origin.DRAFT else f"{what}, {note.progress}"

@@ -63,6 +63,8 @@ class Mark:
     rollback: RollbackIntent | None = None
     # What a file asked for among grants, aliases, tags and the listing. Nothing else is ever taken away.
     declared: frozenset[str] = frozenset()
+    # Digests of the comment, the profile and so on, as the last release left them. Format 1 has none.
+    values: frozenset[str] = frozenset()
 
     @property
     def is_taking_over(self) -> bool:
@@ -89,6 +91,7 @@ class Mark:
                 "pending": joined(self.pending),
                 "rolling": joined(self.rollback),
                 "declared": ",".join(sorted(self.declared)),
+                "values": ",".join(sorted(self.values)),
             }
         )
 
@@ -118,6 +121,7 @@ def read_mark(comment: str) -> Mark | None:
         pending=spec_at_version("pending"),
         rollback=RollbackIntent(int(last), int(target), alias) if last.isdecimal() and target.isdecimal() else None,
         declared=members("declared"),
+        values=members("values"),
     )
 
 

@@ -11,6 +11,8 @@ class Origin(StrEnum):
     # An earlier spec, put back because a release failed.
     UNDO = "undo"
     ROLLBACK = "rollback"
+    # What an agent was serving from LIVE when it was taken over.
+    FOUND = "found"
     # Somebody's unpublished edit, which we kept so as not to lose it.
     DRAFT = "draft"
 

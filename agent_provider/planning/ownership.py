@@ -1,5 +1,6 @@
 """Whether a release may change an agent that exists, and if not, the way on."""
 
+from dataclasses import replace
 from typing import Any
 
 from agent_provider.definition import fields
@@ -11,18 +12,18 @@ from agent_provider.planning.edits import other_peoples_versions, unseen_edits
 from agent_provider.planning.existing import Existing, version_name
 from agent_provider.planning.history import is_banned, standing_rollback, unfinished_rollback
 from agent_provider.planning.mark import Claim
-from agent_provider.planning.properties import WHOLE
+from agent_provider.planning.properties import WHOLE, with_edited_properties
 from agent_provider.planning.record import Snapshot
 
 _MAX_DIFFERENCE_LINES = 40
 
 
-def _fields(agent: Definition, *, spec: bool) -> dict[str, Any]:
-    return {each.key: each.of(agent) for each in WHOLE} | (fields.labelled(agent.spec) if spec else {})
+def _fields(agent: Definition) -> dict[str, Any]:
+    return {each.key: each.of(agent) for each in WHOLE} | fields.labelled(agent.spec)
 
 
-def _differences(desired: Definition, existing: Existing, *, spec: bool = True) -> list[str]:
-    return difference_lines(_fields(live_definition(desired, existing), spec=spec), _fields(desired, spec=spec))
+def _differences(there: Definition, desired: Definition) -> list[str]:
+    return difference_lines(_fields(there), _fields(desired))
 
 
 def doubts(existing: Existing) -> list[str]:
@@ -57,7 +58,7 @@ def require_ownership(desired: Definition, existing: Existing, claim: Claim, ado
     mark = existing.mark if existing.mark and existing.mark.stack != claim.stack else None
     # A take-over of ours that stopped half way has passed this check, and has made the agent differ.
     resumed = existing.mark is not None and mark is None
-    changes = [] if resumed else [*doubts(existing), *_differences(desired, existing)]
+    changes = [] if resumed else [*doubts(existing), *_differences(live_definition(desired, existing), desired)]
     if adoption and (adoption.overwrite or not changes) and (mark is None or mark.stack == adoption.from_stack):
         return
     keys: dict[str, object] = {"overwrite": True} if changes else {}
@@ -78,7 +79,8 @@ def require_no_edit(desired: Definition, existing: Existing, adoption: Adoption 
     )
     published = next(other_peoples_versions(existing), None) is existing.last or not existing.serves_last
     edited = drafted or (published and not existing.served.matches(desired.spec_digest))
-    changes = _differences(desired, existing, spec=edited)
+    spec = live_definition(desired, existing).spec if edited else desired.spec
+    changes = _differences(replace(with_edited_properties(desired, existing), spec=spec), desired)
     if changes or edited:
         way_on = "To keep the edit, run `cortex-agents pull`. To overwrite it"
         problem = "is this stack's, and was edited in Snowflake"

@@ -7,12 +7,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from agent_provider.definition.agent import Definition
+from agent_provider.definition.spec import digest
 from agent_provider.planning import labels, serving, steps
 from agent_provider.planning.drift import serving_faults
 from agent_provider.planning.existing import LAST, Existing
 from agent_provider.planning.mark import Claim, Mark, SpecAtVersion
 from agent_provider.planning.note import Note, Origin, Progress
-from agent_provider.planning.properties import ALIAS, COMMENT, SHARED, TAGS, WHOLE, declared_by, drifted_keys
+from agent_provider.planning.properties import (
+    ALIAS,
+    COMMENT,
+    SHARED,
+    TAGS,
+    WHOLE,
+    declared_by,
+    drifted_keys,
+    value_digests,
+)
 from agent_provider.planning.steps import Plan, Step
 
 
@@ -50,6 +60,23 @@ def plan(goal: Goal, existing: Existing | None) -> list[Step]:
     return [*_set_whole_properties(desired, existing), *taken, *labelled, *changes]
 
 
+def plan_keeping_live(goal: Goal, existing: Existing | None) -> list[Step]:
+    """An agent that was made by hand may serve a LIVE that no version holds. Commit that before it is overwritten.
+
+    Every caller gets LIVE until the first COMMIT, so this publishes nothing, and it gives a rollback somewhere to go.
+    """
+    if existing is None or not existing.never_committed or not current_mark(goal, existing).adopted:
+        return []
+    live, named = existing.live, existing.spec_id_of(existing.last)
+    if live.data is None or live.matches(goal.definition.spec_digest) or live.matches(existing.spec_of(existing.last)):
+        return []
+    if named and existing.draft:
+        return []  # An edit since the take-over, which a plan has shown and the user chose to discard.
+    spec_id = named or digest(live.data)
+    note = Note(Origin.FOUND, spec_id, Progress.FINISHED, existing.shown_digest(spec_id), goal.claim.stack)
+    return [serving.expect_unchanged(existing), steps.Commit(note.label), steps.AddLive()]
+
+
 def read_back_faults(goal: Goal, existing: Existing) -> list[str]:
     """How the agent differs from the goal, once every step of the plan has been sent."""
     desired, base = goal.definition, current_mark(goal, existing).base
@@ -63,7 +90,8 @@ def plan_labels(goal: Goal, existing: Existing, progress: Progress) -> list[Step
     desired, last = goal.definition, existing.last
     mark = replace(current_mark(goal, existing), rollback=None, declared=declared_by(desired))
     if progress == Progress.FINISHED:
-        mark = replace(mark.claimed_by(goal.claim), pending=None if existing.pending else mark.pending)
+        values = value_digests(with_comments(existing, [steps.SetComment(desired.comment)]))
+        mark = replace(mark.claimed_by(goal.claim), pending=None if existing.pending else mark.pending, values=values)
     note = last.note
     if note is None and not mark.adopted and existing.written_mark is None:
         note = goal.note  # CREATE made this version.

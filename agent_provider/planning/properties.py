@@ -12,7 +12,7 @@ from typing import Any
 from agent_provider.definition.agent import PRIVILEGES, Definition, Grant
 from agent_provider.definition.cases import Case, GoldenSet
 from agent_provider.definition.names import Name, parse_parts
-from agent_provider.definition.spec import Json
+from agent_provider.definition.spec import Json, digest
 from agent_provider.planning import steps
 from agent_provider.planning.existing import LAST, LIVE, Existing
 from agent_provider.planning.mark import split_agent_comment
@@ -155,6 +155,26 @@ def as_data(agent: Definition) -> dict[str, Any]:
 
 def declared_by(agent: Definition) -> frozenset[str]:
     return frozenset(each.mark_key(entry) for each in SHARED for entry in each.entries(each.of(agent), LAST))
+
+
+def _value_digest(row: Whole[Any], value: object) -> str:
+    return digest([row.key, value])[:6]
+
+
+def value_digests(existing: Existing) -> frozenset[str]:
+    return frozenset(_value_digest(each, existing.properties[each.key]) for each in WHOLE)
+
+
+def edited_keys(agent: Definition, existing: Existing) -> list[str]:
+    """The properties that are neither as the file says nor as the last release left them."""
+    released = existing.mark.values if existing.mark else frozenset()
+    differing = ((each, value) for each, value in _live_values(agent, existing) if isinstance(each, Whole))
+    return [each.key for each, value in differing if _value_digest(each, value) not in released]
+
+
+def with_edited_properties(agent: Definition, existing: Existing) -> Definition:
+    edited = edited_keys(agent, existing)
+    return replace(agent, **{each.field: existing.properties[each.key] for each in WHOLE if each.key in edited})
 
 
 def _live_values(agent: Definition, existing: Existing) -> Iterator[tuple[Property[Any], Any]]:

@@ -15,10 +15,14 @@ def _expect(existing: Existing, live: KnownSpec, *, download: bool) -> steps.Exp
     return steps.Expect(existing.last.number, existing.default, live, KnownSpec.of(existing.described), download)
 
 
+def expect_unchanged(existing: Existing) -> steps.Expect:
+    return _expect(existing, existing.live if existing.has_live else existing.spec_of(existing.last), download=True)
+
+
 def overwrite_live(existing: Existing, spec: Json) -> Iterator[Step]:
     if not existing.has_live:
         yield steps.AddLive()
-    yield _expect(existing, existing.live if existing.has_live else existing.spec_of(existing.last), download=True)
+    yield expect_unchanged(existing)
     yield steps.ModifyLive(spec)
 
 

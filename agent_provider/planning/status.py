@@ -13,7 +13,7 @@ from agent_provider.planning.edits import other_peoples_versions
 from agent_provider.planning.existing import Existing, version_name
 from agent_provider.planning.history import standing_rollback, unfinished_rollback
 from agent_provider.planning.note import Progress
-from agent_provider.planning.properties import GRANTS, SHARED, declared_by, drifted_keys
+from agent_provider.planning.properties import GRANTS, SHARED, declared_by, drifted_keys, edited_keys
 
 
 class State(StrEnum):
@@ -66,7 +66,7 @@ def _differing_fields(agent: Definition, existing: Existing) -> list[str]:
     return list(dict.fromkeys([*found, *drifted_keys(agent, existing), *still_there]))
 
 
-def _edits(existing: Existing) -> list[str]:
+def _edits(agent: Definition, existing: Existing) -> list[str]:
     last = existing.last
     undone = last.note is not None and last.note.progress == Progress.UNDONE
     edits = {
@@ -75,7 +75,9 @@ def _edits(existing: Existing) -> list[str]:
         f"its default is pinned to {existing.default_version.name}": not existing.serves_last and not undone,
         "it has no LIVE version": not existing.has_live and not undone,
     }
-    return [edit for edit, found in edits.items() if found]
+    # Without the released values, an edit cannot be told from a change in the file.
+    keys = edited_keys(agent, existing) if existing.mark and existing.mark.values else []
+    return [edit for edit, found in edits.items() if found] + [f"`{key}` was changed in Snowflake" for key in keys]
 
 
 def _state(
@@ -92,7 +94,7 @@ def _state(
         ]
     if stopped_half_way(existing):
         return State.STOPPED, ["a release is under way, or did not finish. `pulumi up --refresh` settles it"]
-    edits = _edits(existing)
+    edits = _edits(agent, existing)
     if held:
         return State.HELD, edits
     rollback = standing_rollback(existing)

@@ -11,6 +11,7 @@ from agent_provider.errors import AgentError
 from agent_provider.planning import serving, steps
 from agent_provider.planning.existing import Existing
 from agent_provider.planning.known_spec import KnownSpec
+from agent_provider.planning.properties import LISTING
 from agent_provider.planning.property_kinds import Source
 from agent_provider.planning.steps import Plan
 from agent_provider.snowflake import catalog, looking, sql, versions
@@ -135,8 +136,10 @@ class Editor:
                 return  # A replace may or may not keep the listing, and neither statement can be repeated.
             brief = re.split(r"\n|\$\$| = '", statement.replace(f" {sql.identifier(*self._name)}", ""), maxsplit=1)[0]
             raise with_advice(error, f"{brief.rstrip(' =')} failed", self._name, step, intelligence) from None
-        if isinstance(step, steps.Create | steps.Drop):
+        if isinstance(step, steps.Drop):
             self._account.lookups.set_listed(self._name, False)
+        elif isinstance(step, steps.Create) and self._latest and self._latest.properties.get(LISTING.key):
+            catalog.forget_listing(self._account, self._name)
 
     def _move_alias(self, step: steps.SetAlias) -> None:
         """Where the account moves an alias in one statement, callers never find it missing."""
@@ -153,11 +156,9 @@ class Editor:
         if intelligence is None:
             self._warn(_NO_INTELLIGENCE)
             return
-        lookups = self._account.lookups
         try:
             self._send(step, intelligence)
         except Interrupted:
-            lookups.set_listed(self._name, None)
-            lookups.forget(sql.show_listing(intelligence))
+            catalog.forget_listing(self._account, self._name)
             raise
-        lookups.set_listed(self._name, step.listed)
+        self._account.lookups.set_listed(self._name, step.listed)

@@ -92,7 +92,9 @@ class Release:
                 after = self._write(found, planned, just_looked=choice.gate)
                 after, results = self._probe_and_finish(after, choice)
             except AgentError as error:
-                if not self._editor.sent and not (choice.on_failure == OnFailure.UNDO and self._record):
+                # With no write of its own, a release can still be probing what an earlier one left unfinished.
+                probed = isinstance(error, TestsFailed | ProbeUnanswered) and choice.on_failure == OnFailure.UNDO
+                if not (self._editor.sent or (probed and self._record)):
                     raise
                 raise self._failed(error, found, choice) from None
         record = self._record_of(after, choice, results)
@@ -229,6 +231,9 @@ class Release:
         editor = self._editor
         if planned:
             self._reporter.status("writing")
+            if keeping := planner.plan_keeping_live(self._goal, found):
+                editor.carry_out(keeping, lambda: planner.plan_keeping_live(self._goal, editor.look()))
+                planned = self._decide(editor.look())[1]
             editor.carry_out(planned, lambda: self._decide(editor.look())[1], just_looked=just_looked)
         after = found if found and not editor.sent else editor.look_again(download=False)
         marks = (self._request.claim.stack, found and found.mark and found.mark.stack)

@@ -60,14 +60,23 @@ def _reporting(subject: str, urn: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def _holding_back_drops(agent: Name, urn: str) -> Iterator[None]:
+def _holding_back_drops(agent: Name) -> Iterator[None]:
     """Once anything has failed in a run, no agent is dropped in it."""
     try:
         yield
-    except Exception as error:
+    except Exception:
         host.run().failed.add(agent)
-        if isinstance(error, ReleaseFailed | TestsFailed) and error.revealed:
-            host.EngineReporter(urn).say(error.revealed)  # The error itself may be stored, in plain text.
+        raise
+
+
+@contextmanager
+def _revealing(urn: str) -> Iterator[None]:
+    """State may keep an error in plain text, so answers that the stack reveals go in a message of their own."""
+    try:
+        yield
+    except (ReleaseFailed, TestsFailed) as error:
+        if error.revealed:
+            host.EngineReporter(urn).say(error.revealed)
         raise
 
 
@@ -127,7 +136,7 @@ class AgentProvider(_Provider):
 
     def _release(self, id_: str, olds: Inputs, news: Inputs) -> Inputs:
         desired, options, urn = decode_definition(news), decode_options(news), news["resource"]
-        with _reporting(str(desired.name), urn):
+        with _reporting(str(desired.name), urn), _holding_back_drops(desired.name):
             record, old_inputs = state.load(olds) if olds else (None, news)
             if options.hold:
                 return state.results_in(olds) | state.save(_held(record), old_inputs | {"hold": True})
@@ -135,7 +144,7 @@ class AgentProvider(_Provider):
             claim = new_claim(stack, news["stackName"], urn, record.claim if record else None, secrets.token_hex(4))
             request = Request(desired, options, claim, account, decode_callees(news))
             try:
-                with _holding_back_drops(desired.name, urn):
+                with _revealing(urn):
                     released = Release(host.run(), request, record, host.EngineReporter(urn)).run()
             except ReleaseFailed as error:
                 if error.record is None:
@@ -188,7 +197,7 @@ class SmokeTestProvider(_Provider):
 
     def _test(self, olds: Inputs, news: Inputs) -> Inputs:
         name, urn = Name.parse(unpack(news["agent"])), news["resource"]
-        with _reporting(str(name)), _holding_back_drops(name, urn):
+        with _reporting(str(name)), _holding_back_drops(name), _revealing(urn):
             if not news.get("release"):
                 raise AgentError("the agent, or one that it calls, is not deployed yet. Add a --target for it")
             version, *releases = news["release"].split()

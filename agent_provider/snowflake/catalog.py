@@ -42,6 +42,12 @@ def is_listed(account: Account, name: Name) -> bool | None:
     return account.lookups.is_listed(name, account.lookups.rows(sql.show_listing(intelligence), account.session().read))
 
 
+def forget_listing(account: Account, name: Name) -> None:
+    """After a statement that may or may not have changed whether this agent is listed."""
+    account.lookups.set_listed(name, None)
+    account.lookups.forget(sql.show_listing(intelligence_object(account) or ""))
+
+
 def exists(account: Account, target: Target) -> bool:
     """One listing serves every object of a kind in a schema.
 

@@ -13,7 +13,7 @@ from agent_provider.importing.writing import agent_file, file_stem
 from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
 from support.memory import Memory
-from support.samples import NAME, ROOT, create_by_hand, spec, texts, tool, values, writes
+from support.samples import NAME, ROOT, create_by_hand, edit_live, spec, texts, tool, values, writes
 
 STACK = "stacks/Pulumi.dev.yaml"
 
@@ -86,6 +86,7 @@ def test_any_agent_loads_back_from_its_file(name, text, anything, schema):
 
 
 def test_unreadable_agents_are_reported_the_rest_imported_and_no_file_overwritten(workspace, emulator):
+    emulator.script.downloads = "refused"
     for name in ("helper", '"helper"', "published", "mine"):
         create_by_hand(emulator, name=f"DB.S.{name}")
     emulator.publish("DB.S.PUBLISHED")
@@ -309,3 +310,15 @@ def test_sources_in_the_shapes_of_public_files(workspace, pattern):
     assert said in workspace.cli("import", "--stack", "dev", *map(str, sorted(INPUTS.glob(pattern))), code=code).output
     files = [" ".join(path.read_text().split()) for path in (workspace.path / "stacks/agents").iterdir()]
     assert [held in text for text in files] == [True] * (code == 0)
+
+
+def test_import_takes_what_users_get_and_says_whose_an_agent_is(workspace, emulator, engine):
+    engine.up(name="ours", spec=spec())
+    create_by_hand(emulator, "published")
+    emulator.publish(NAME)
+    edit_live(emulator, "draft")
+    emulator.sql(f"GRANT MODIFY ON AGENT {NAME} TO ROLE SYSADMIN")
+    emulator.sql(f"GRANT OWNERSHIP ON AGENT {NAME} TO ROLE FINANCE")
+    said = workspace.cli("import", "--stack", "dev", "DB.S").stderr
+    assert "response: published" in workspace.read("stacks/agents/helper.yaml")
+    assert all(words in said for words in ("its draft differs", "overwrite: true", "FINANCE", "this stack"))

@@ -103,6 +103,7 @@ STATES = {
     "a draft": (lambda team: edit_live(team.emulator, "theirs"), "edited"),
     "a Publish": (lambda team: team.emulator.publish(NAME), "edited"),
     "a pin": (lambda team: team.emulator.sql(f"ALTER AGENT {NAME} SET DEFAULT_VERSION = 'VERSION$1'"), "edited"),
+    "a comment": (lambda team: team.emulator.sql(f"ALTER AGENT {NAME} SET COMMENT = 'theirs'"), "edited"),
     "a rollback": (Team.rollback, "rolled back"),
     "a stop": (stop_half_way, "stopped half way"),
     "a drop": (lambda team: team.emulator.sql(f"DROP AGENT {NAME}"), "missing"),
@@ -307,3 +308,26 @@ def test_pull_keeps_uncommitted_work_and_shared_prompts(team, emulator, workspac
     mine = workspace.read("stacks/agents/helper.yaml")
     assert "not committed" in team.cli("pull", "helper", code=1).stderr
     assert workspace.read("stacks/agents/helper.yaml") == mine
+
+
+def test_pull_does_not_take_an_unreleased_change_for_an_edit(team, emulator, workspace):
+    team.release("one", comment="Released")
+    team.write("one", comment="Waiting", spec=spec("one", models={"orchestration": "auto"}))
+    workspace.commit()
+    edit_live(emulator, "theirs")
+    team.cli("pull", "helper")
+    pulled = next(iter(workspace.load().agents.values())).definition
+    assert (pulled.comment, pulled.spec) == ("Waiting", spec("theirs", models={"orchestration": "auto"}))
+
+
+@pytest.mark.parametrize("account", READABLE)
+def test_the_first_release_after_a_take_over_can_be_rolled_back_to_what_users_had(team, emulator, workspace, account):
+    emulator.script = script_of(account)
+    create_by_hand(emulator, "as first created")
+    edit_live(emulator, "what users had")
+    workspace.stack(adopt=["helper"])
+    team.release("what users had", "bad", alias=None)
+    team.rollback()
+    assert responses(emulator) == ["what users had"] * 3
+    team.release("what users had", alias=None)
+    assert (runs(emulator.statements), team.status(code=0)["state"]) == ([], "in sync")

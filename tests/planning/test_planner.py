@@ -13,7 +13,7 @@ from agent_provider.planning.existing import Existing, Version
 from agent_provider.planning.mark import Claim, Mark, SpecAtVersion, label_name, read_mark, with_mark
 from agent_provider.planning.note import Note, Origin, Progress, read_note, with_note, without_labels
 from agent_provider.planning.planner import Goal, plan, plan_labels, plan_retirement
-from agent_provider.planning.properties import declared_by
+from agent_provider.planning.properties import declared_by, value_digests
 from support.samples import spec, texts
 
 CLAIM = Claim("stack1", "res.1")
@@ -88,10 +88,14 @@ def test_plan(desired, found, expected):
 def test_a_note_is_finished_last_and_a_take_over_gets_its_token_then():
     committed = existing(MARK, NOTE.label, described=NEW.spec)
     assert plan_labels(goal(NEW), committed, Progress.UNFINISHED) == []
+    values = value_digests(committed)
     finished = replace(NOTE, progress=Progress.FINISHED)
-    assert plan_labels(goal(NEW), committed, Progress.FINISHED) == [steps.SetVersionComment(2, finished.label)]
+    assert plan_labels(goal(NEW), committed, Progress.FINISHED) == [
+        steps.SetVersionComment(2, finished.label),
+        marked(values=values),
+    ]
     assert plan_labels(goal(OLD), existing(None), Progress.UNFINISHED) == [marked(adopted=True, tokens=frozenset())]
-    assert plan_labels(goal(OLD), existing(None), Progress.FINISHED) == [marked(adopted=True)]
+    assert plan_labels(goal(OLD), existing(None), Progress.FINISHED) == [marked(adopted=True, values=values)]
 
 
 def test_only_our_own_agent_with_nothing_to_lose_is_replaced():

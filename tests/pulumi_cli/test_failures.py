@@ -23,7 +23,7 @@ def test_a_mistyped_role_leaves_nothing_behind_and_errors_are_plain(workspace, e
     workspace.agent(spec=spec("two"), grants={"usage": ["typo"]}, smoke=[CASE])
     workspace.agent("new", spec=spec(), grants={"usage": ["public", "typo"]})
     output = workspace.up("--continue-on-error", fails=True)
-    assert f"error: {NAME}: GRANT USAGE" in output and "AgentError" not in output
+    assert f"* {NAME}: GRANT USAGE" in output and "AgentError" not in output
     assert "Agent (DB.S.NEW):\n    warning: the agent is untested" in output
     assert (what_users_have(emulator), emulator.agent("DB.S.NEW")) == (before, None)
 
@@ -87,8 +87,7 @@ def test_ctrl_c_during_the_gate_writes_nothing(workspace, emulator):
     engine = workspace.start("up", "--yes", "--skip-preview", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert asking.wait(120)
     engine.send_signal(signal.SIGINT)
-    assert any("^C received" in line for line in engine.stdout)
-    threading.Timer(1, cancelled.set).start()  # The CLI prints that just before it tells the provider.
+    threading.Timer(2, cancelled.set).start()  # With no terminal, nothing shows when the CLI has told the provider.
     assert "the run was cancelled" in engine.communicate(timeout=120)[0]
     assert (engine.returncode != 0, writes(emulator.statements)) == (True, [])
 

@@ -101,7 +101,7 @@ def test_each_shipped_stack_previews_and_deploys(workspace, emulator, stack):
     if stack != "local":
         connection = "    emulator: account.db\n    emulator_script: stacks/emulator.yaml\n    role:"
         workspace.edit(f"stacks/Pulumi.{stack}.yaml", "    role:", connection)
-    assert workspace.up().count('verdict : "passed"') == 5
+    assert workspace.up().count('verdict : "passed"') == 6  # Five smoke cases and a golden set.
     if stack == "local":
         workspace.refresh("--expect-no-changes")
         assert len(set(re.findall(r"(\w+) was dropped", workspace.destroy()))) == 3

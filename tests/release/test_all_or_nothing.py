@@ -239,7 +239,7 @@ def test_one_run_gets_past_a_lost_statement(scene, kind):
     for engine, _, error in interrupted(scene, "describes the default", release, direct, kind=kind, statement=WRITE):
         assert error is None
         sent = writes(engine.emulator.statements)
-        assert sum(each.startswith("CREATE") or " COMMIT " in each for each in sent) == 1
+        assert sum(each.startswith("CREATE") or " COMMIT " in each for each in sent) == 1 + (scene is by_hand)
         assert_has(engine, NEW)
 
 

@@ -103,7 +103,7 @@ class World(RuleBasedStateMachine):
             if before.commits > 1 or "updateStrategy" not in stack.settings:
                 assert after.created_on == before.created_on
                 assert [v.spec for v in after.versions[: len(before.versions)]] == [v.spec for v in before.versions]
-            assert len(after.versions) <= len(before.versions) + 2  # Ours, and one to undo it.
+            assert len(after.versions) <= len(before.versions) + 3  # What a take-over found, ours, and an undo.
 
     def assert_users_have(self, file, name=NAME):
         found = responses(self.emulator, name)

@@ -17,7 +17,7 @@ from agent_provider.errors import AgentError
 from agent_provider.importing.pulling.git import has_uncommitted_changes
 from agent_provider.importing.pulling.puller import pull
 from agent_provider.planning.edits import other_peoples_versions
-from agent_provider.planning.properties import WHOLE, with_live_properties
+from agent_provider.planning.properties import WHOLE, with_edited_properties
 from agent_provider.release.rolling_back import require_this_stacks
 from agent_provider.release.surveying import read_agent
 from agent_provider.snowflake import versions
@@ -62,7 +62,7 @@ def command(stack: str, agent: str, json_file: Path | None) -> None:
 def _read(account: Account, agent: Definition, label: str) -> tuple[Definition, Definition]:
     """The agent before and after the edit. Both specs come from the account, so that its spelling is no edit."""
     existing = require_this_stacks(agent.name, read_agent(account, agent.name, {each.source for each in WHOLE}), label)
-    edited = with_live_properties(agent, existing)
+    edited = with_edited_properties(agent, existing)
     theirs = list(other_peoples_versions(existing))
     ours = next((each for each in reversed(existing.versions) if each not in theirs), None)
     untouched = existing.last is ours and existing.serves_last and not existing.draft
