@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from agent_provider.emulator.lexer import Refusal, Statement
+from agent_provider.emulator.privileges import StoredGrant, hierarchy, scripted_grants
 from agent_provider.emulator.script import Script
 from agent_provider.emulator.store import Name, Store, StoredAgent
 
@@ -43,8 +44,17 @@ class Context:
     threads: dict[int, list[str]] = field(default_factory=dict)
 
     @property
-    def roles(self) -> set[str]:
+    def active_roles(self) -> set[str]:
         return {self.role, *(self.script.secondary_roles if self.secondary_roles else ())}
+
+    @property
+    def roles(self) -> set[str]:
+        return hierarchy(self.active_roles, self.grants(of_roles_only=True))
+
+    def grants(self, *, of_roles_only: bool = False) -> list[StoredGrant]:
+        """The script's, as statements have changed them since. Grants on an agent are kept with the agent."""
+        scripted = {grant: True for statement in self.script.grants for grant in scripted_grants(statement)}
+        return [grant for grant, held in (scripted | self.store.grants(of_roles_only=of_roles_only)).items() if held]
 
     @property
     def warehouse(self) -> str | None:
@@ -53,7 +63,7 @@ class Context:
         return name if name and self.can_see(name) else None
 
     def can_see(self, *parts: str) -> bool:
-        return self.script.can_see(self.roles, *parts)
+        return self.script.can_see(self.active_roles, *parts)
 
     def agent_name(self, statement: Statement) -> Name:
         parts = statement.name()

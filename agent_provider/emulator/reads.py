@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 
 from agent_provider.emulator.context import Context, Rows, not_found
 from agent_provider.emulator.lexer import Refusal, Statement
+from agent_provider.emulator.script import Script, SemanticView
 from agent_provider.emulator.store import Name, StoredAgent, StoredVersion
 
-_OBJECT_KINDS = ("SEMANTIC VIEWS", "CORTEX SEARCH SERVICES", "USER FUNCTIONS", "PROCEDURES")
+_OBJECT_KINDS = ("SEMANTIC VIEWS", "CORTEX SEARCH SERVICES", "USER FUNCTIONS", "PROCEDURES", "OBJECTS", "STAGES")
 
 
 def _summary(agent: StoredAgent) -> dict[str, str | None]:
@@ -132,7 +133,41 @@ def show_objects(context: Context, statement: Statement) -> Rows:
     statement.end()
     # An object that the script does not speak of exists, but can only be found by name.
     names = {*context.script.objects_in(schema), *((pattern, pattern.upper()) if pattern else ())}
-    return [{"name": name} for name in sorted(filter(_like(pattern or "%"), names)) if context.can_see(*schema, name)]
+    found = (name for name in sorted(filter(_like(pattern or "%"), names)) if context.can_see(*schema, name))
+    return [row for name in found for row in _object_rows(context.script, kind, (*schema, name))]
+
+
+def _object_rows(script: Script, kind: str, parts: Name) -> Rows:
+    name, dotted = parts[-1], ".".join(parts)
+    if kind in ("USER FUNCTIONS", "PROCEDURES"):
+        return [
+            {"name": name, "arguments": f"{name}({types}) RETURN VARCHAR"} for types in script.signatures_of(dotted)
+        ]
+    if kind == "OBJECTS":
+        return [{"name": name, "kind": "VIEW" if dotted in script.views else "TABLE"}]
+    return [{"name": name}]
+
+
+def describe_semantic_view(context: Context, statement: Statement) -> Rows:
+    name = statement.name()
+    statement.end()
+    if len(name) != 3 or not context.can_see(*name):
+        raise not_found("Semantic view", name)
+    view = context.script.semantic_views.get(".".join(name), SemanticView())
+
+    def naming(kind: str, prefix: str, objects: list[str]) -> Iterable[tuple[str | None, ...]]:
+        for index, each in enumerate(objects, 1):
+            for suffix, part in zip(("DATABASE_NAME", "SCHEMA_NAME", "NAME"), each.split(".", 2), strict=False):
+                yield kind, f"{kind}_{index}", None if kind == "TABLE" else "TABLE_1", f"{prefix}_{suffix}", part
+
+    rows = [
+        (None, None, None, "COMMENT", "From the emulator"),
+        *naming("TABLE", "BASE_TABLE", view.tables),
+        *(("TABLE", table, None, "DEFINITION", "SELECT 1") for table in view.queries),
+        *naming("DIMENSION", "CORTEX_SEARCH_SERVICE", view.search_services),
+    ]
+    columns = ("object_kind", "object_name", "parent_entity", "property", "property_value")
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def stage_file(location: str) -> tuple[Name, str]:

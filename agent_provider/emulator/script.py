@@ -5,9 +5,11 @@ from re import Pattern
 from typing import Literal
 
 import yaml
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from agent_provider.emulator.answers import Answers
+from agent_provider.emulator.lexer import Refusal
+from agent_provider.emulator.privileges import scripted_grants
 from agent_provider.emulator.rules import Rule, ScriptPart
 
 _MODELS = {
@@ -65,6 +67,14 @@ class Fault(Rule):
     message: str = "SQL execution internal error."
 
 
+class SemanticView(ScriptPart):
+    tables: list[str] = []
+    # The names of the logical tables that a query defines.
+    queries: list[str] = []
+    # Those that its dimensions use.
+    search_services: list[str] = []
+
+
 class Script(Answers):
     """Names are written as Snowflake stores them: upper case unless they were quoted, with no quotes."""
 
@@ -81,12 +91,26 @@ class Script(Answers):
     missing: list[str] = []
     denied: dict[str, list[str]] = {}
     read_only: list[str] = []
+    grants: list[str] = ["GRANT DATABASE ROLE SNOWFLAKE.CORTEX_USER TO ROLE PUBLIC"]
+    semantic_views: dict[str, SemanticView] = {}
+    views: list[str] = []
+    signatures: dict[str, list[str]] = {}
     tag_values: dict[str, list[str]] = {}
     inherited_tags: dict[str, dict[str, str]] = {}
     downloads: Literal["allowed", "refused", "hangs"] = "allowed"
     faults: list[Fault] = []
     readings: Readings = Readings()
     latency: Latency = Latency()
+
+    @field_validator("grants")
+    @classmethod
+    def _are_grants(cls, statements: list[str]) -> list[str]:
+        for statement in statements:
+            try:
+                scripted_grants(statement)
+            except Refusal as refusal:
+                raise ValueError(f"{statement!r} is not a GRANT of a role or on a tool's object: {refusal}") from None
+        return statements
 
     @classmethod
     def load(cls, path: Path) -> "Script":
@@ -108,6 +132,9 @@ class Script(Answers):
         if len(parts) < 3:
             return True
         return ".".join(parts) in self.objects or not self.objects_in(parts[:2])
+
+    def signatures_of(self, routine: str) -> list[str]:
+        return self.signatures.get(routine, [""])
 
     def objects_in(self, schema: tuple[str, ...]) -> list[str]:
         prefix = f"{'.'.join(schema)}."

@@ -7,7 +7,8 @@ from agent_provider.emulator.lexer import Refusal, Statement
 
 
 def _values(context: Context) -> dict[str, str | None]:
-    secondary = {"roles": ",".join(sorted(context.roles - {context.role})), "value": "ALL" * context.secondary_roles}
+    others = sorted(context.active_roles - {context.role})
+    secondary = {"roles": ",".join(others), "value": "ALL" * context.secondary_roles}
     return {
         "CURRENT_ACCOUNT": context.script.account,
         "CURRENT_REGION": context.script.region,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from agent_provider.emulator import files, queries, reads, sessions, tags, writes
+from agent_provider.emulator import files, queries, reads, roles, sessions, tags, writes
 from agent_provider.emulator.context import Context, Rows
 from agent_provider.emulator.lexer import Refusal, Statement
 
@@ -13,6 +13,11 @@ def _list(context: Context, statement: Statement) -> Rows:
     return lister(context, statement)
 
 
+def _change_grant(context: Context, statement: Statement, *, granting: bool) -> Rows:
+    change = writes.change_grant if statement.holds("ON AGENT") else roles.change
+    return change(context, statement, granting=granting)
+
+
 # A longer phrase comes before one that it starts with.
 _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
     "CREATE": writes.create,
@@ -20,12 +25,14 @@ _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
     "ALTER SNOWFLAKE INTELLIGENCE": writes.change_listing,
     "DROP AGENT": writes.drop,
     "UNDROP AGENT": writes.undrop,
-    "GRANT": partial(writes.change_grant, granting=True),
-    "REVOKE": partial(writes.change_grant, granting=False),
+    "GRANT": partial(_change_grant, granting=True),
+    "REVOKE": partial(_change_grant, granting=False),
     "DESCRIBE AGENT": reads.describe,
     "DESC AGENT": reads.describe,
     "SHOW VERSIONS IN AGENT": reads.show_versions,
     "SHOW GRANTS ON AGENT": reads.show_grants,
+    "SHOW GRANTS TO ROLE": roles.show_grants_to,
+    "DESCRIBE SEMANTIC VIEW": reads.describe_semantic_view,
     "SHOW AGENTS": reads.show_agents,
     "SHOW PARAMETERS LIKE": sessions.show_parameters,
     "DESCRIBE USER": sessions.describe_user,

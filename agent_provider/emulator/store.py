@@ -1,4 +1,4 @@
-"""The account's agents, one SQLite row each, so that every statement is saved whole or not at all."""
+"""The account's agents and other grants, one SQLite row each, so that every statement is saved whole or not at all."""
 
 import json
 import sqlite3
@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from agent_provider.emulator.privileges import ROLE_KINDS, StoredGrant
 from agent_provider.emulator.script import SetupError
 
 FORMAT = 2
@@ -65,7 +66,7 @@ class StoredAgent:
     def allows(self, roles: set[str], *privileges: str) -> bool:
         """Whether these roles own the agent or hold one of the privileges."""
         return self.owner in roles or any(
-            privilege in privileges and kind == "ROLE" and (grantee in roles or grantee == "PUBLIC")
+            privilege in privileges and kind in ("ROLE", "DATABASE_ROLE") and grantee in roles
             for privilege, kind, grantee in self.grants
         )
 
@@ -89,7 +90,8 @@ class Store:
                 raise SetupError(f"{path} was written by a newer pulumi-cortex-agents. Upgrade the package.")
             self._db.executescript(
                 f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT};
-                CREATE TABLE IF NOT EXISTS agents (name TEXT, dropped INT, body TEXT, PRIMARY KEY (name, dropped))"""
+                CREATE TABLE IF NOT EXISTS agents (name TEXT, dropped INT, body TEXT, PRIMARY KEY (name, dropped));
+                CREATE TABLE IF NOT EXISTS grants (of_role INT, body TEXT, held INT, PRIMARY KEY (of_role, body))"""
             )
         except (OSError, sqlite3.Error) as error:
             raise SetupError(f"{path} cannot be the emulator's file: {error}. Name another, or delete it.") from None
@@ -111,6 +113,16 @@ class Store:
     def set_dropped(self, name: Name, dropped: bool) -> None:
         query = "UPDATE OR REPLACE agents SET dropped = ? WHERE name = ? AND dropped = ?"
         self._db.execute(query, (dropped, json.dumps(name), not dropped))
+
+    def grants(self, *, of_roles_only: bool) -> dict[StoredGrant, bool]:
+        """Those that a statement has given or, if false, taken away."""
+        rows = self._db.execute("SELECT body, held FROM grants WHERE of_role >= ?", (of_roles_only,))
+        grants = ((StoredGrant(*json.loads(body)), held) for body, held in rows)
+        return {grant._replace(name=tuple(grant.name)): bool(held) for grant, held in grants}
+
+    def set_grants(self, grants: list[StoredGrant], *, held: bool) -> None:
+        values = [value for grant in grants for value in (grant.kind in ROLE_KINDS, json.dumps(grant), held)]
+        self._db.execute(f"REPLACE INTO grants VALUES {', '.join(['(?, ?, ?)'] * len(grants))}", values)
 
     def close(self) -> None:
         self._db.close()

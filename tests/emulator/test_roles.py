@@ -1,0 +1,51 @@
+import pytest
+
+from agent_provider.emulator import Emulator, Script, SetupError
+from agent_provider.emulator.lexer import Refusal
+
+
+def held(emulator, clause=""):
+    return [(row["name"], row["grantee_name"]) for row in emulator.sql(f"SHOW GRANTS TO ROLE A {clause}")]
+
+
+def test_grants_are_kept_in_the_file_and_only_the_hierarchy_shows_inherited_ones(tmp_path):
+    with Emulator(file=tmp_path / "account.db") as emulator:
+        emulator.sql("GRANT ROLE B TO ROLE A")
+        emulator.sql("GRANT USAGE ON WAREHOUSE W TO ROLE B")
+        emulator.sql("REVOKE DATABASE ROLE SNOWFLAKE.CORTEX_USER FROM ROLE PUBLIC")
+    with Emulator(file=tmp_path / "account.db") as emulator:
+        assert held(emulator) == [("B", "A")]
+        assert sorted(held(emulator, "INCLUDE HIERARCHY")) == [("B", "A"), ("W", "B")]
+
+
+def test_a_role_sees_an_agent_through_the_roles_that_it_has(emulator):
+    emulator.sql("CREATE AGENT D.S.X FROM SPECIFICATION $${}$$")
+    emulator.sql("GRANT USAGE ON AGENT D.S.X TO DATABASE ROLE D.R")
+    with pytest.raises(Refusal, match="does not exist"):
+        emulator.sql("DESCRIBE AGENT D.S.X", role="A")
+    emulator.sql("GRANT DATABASE ROLE D.R TO ROLE A")
+    assert emulator.sql("DESCRIBE AGENT D.S.X", role="A")
+
+
+@pytest.mark.parametrize(
+    ("statement", "reason"),
+    [
+        ("USAGE ON SEMANTIC VIEW D.S.V TO ROLE A", "Invalid object type"),
+        ("USAGE ON FUNCTION D.S.F TO ROLE A", "syntax error"),
+        ("USAGE ON FUNCTION D.S.F(DATE) TO ROLE A", "does not exist"),
+        ("SELECT ON VIEW D.S.T TO ROLE A", "does not exist"),
+        ("SELECT ON TABLE D.S.ORDER TO ROLE A", "syntax error"),
+        ("SELECT ON TABLE D.S.T TO ROLE A_DOES_NOT_EXIST", "does not exist"),
+        ("SELECT ON TABLE D.S.T TO DATABASE ROLE E.R", "its own database"),
+        ("ROLE A TO ROLE A", "cycle"),
+    ],
+)
+def test_a_wrong_grant_is_refused(emulator, statement, reason):
+    with pytest.raises(Refusal, match=reason):
+        emulator.sql(f"GRANT {statement}")
+
+
+def test_a_wrong_grant_in_a_script_is_named(tmp_path):
+    (tmp_path / "script.yaml").write_text("grants: [GRANT ALL TO A]")
+    with pytest.raises(SetupError, match="'GRANT ALL TO A' is not a GRANT"):
+        Script.load(tmp_path / "script.yaml")
