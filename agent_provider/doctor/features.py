@@ -8,6 +8,7 @@ from agent_provider.doctor.findings import Finding, Unmet, expect, follows, skip
 from agent_provider.doctor.needs import Needs
 from agent_provider.doctor.scratch import RUN_SECONDS, RunFailed, Scratch, StatementRefused
 from agent_provider.doctor.setup import CROSS_REGION, current_warehouse, grant, intelligence_object, reach
+from agent_provider.snowflake.access_sql import readable
 from agent_provider.snowflake.sql import identifier, literal
 from agent_provider.testing.checks import BrokenTest
 from agent_provider.testing.examiner import Examiner
@@ -22,7 +23,7 @@ def listing(scratch: Scratch) -> Finding:
 
     name = intelligence_object(scratch)
     fix = grant(
-        scratch, f"USAGE, MODIFY ON SNOWFLAKE INTELLIGENCE {spell(name or 'SNOWFLAKE_INTELLIGENCE_OBJECT_DEFAULT')}"
+        scratch, f"USAGE, MODIFY ON SNOWFLAKE INTELLIGENCE {readable(name or 'SNOWFLAKE_INTELLIGENCE_OBJECT_DEFAULT')}"
     )
     if name is None:
         summary = "the role sees no Snowflake Intelligence object"
@@ -54,7 +55,7 @@ def tags(scratch: Scratch) -> Finding:
             fixes = (
                 f"CREATE TAG IF NOT EXISTS {tag};",
                 *reach(scratch, tag[:2]),
-                grant(scratch, f"APPLY ON TAG {tag}"),
+                grant(scratch, f"APPLY ON TAG {readable(*tag)}"),
             )
             raise Unmet(refused.summary, *refused.advice, *fixes)
     expect(on_agent() == wanted, "TAG_REFERENCES does not show the tags that were set")
@@ -98,7 +99,7 @@ def analyst(scratch: Scratch) -> Finding:
             "no query of its succeeded as the deploy role",
             grant(scratch, "DATABASE ROLE SNOWFLAKE.CORTEX_ANALYST_USER"),
             *reach(scratch, (view[0], view[1])),
-            grant(scratch, f"SELECT ON SEMANTIC VIEW {spell(*view)}"),
+            grant(scratch, f"SELECT ON SEMANTIC VIEW {readable(*view)}"),
             grant(scratch, "SELECT ON TABLE <each table under the view>"),
         )
     named = any(mapping(item, "tool_use").get("name") == _TOOL for item in reply["content"])

@@ -5,11 +5,12 @@ import re
 from functools import partial
 
 from agent_provider.definition.credentials import CONNECTION_KEY
-from agent_provider.definition.names import parse_identifier, spell
+from agent_provider.definition.names import parse_identifier
 from agent_provider.doctor.checks import DoctorCheck, check
 from agent_provider.doctor.findings import Finding, Unmet, skipped, warning
 from agent_provider.doctor.needs import Needs, Schema
 from agent_provider.doctor.scratch import PREFIX, RunFailed, Scratch, StatementRefused, saying
+from agent_provider.snowflake.access_sql import grant_to, readable
 from agent_provider.snowflake.session import FORBIDDEN, NOT_FOUND, LoginFailed, Session
 from agent_provider.snowflake.sql import identifier, literal
 
@@ -21,16 +22,17 @@ _PUBLIC_MODEL = re.compile(r"auto|(claude|gemini|openai)-[a-z0-9.-]+")
 
 
 def grant(scratch: Scratch, what: str, role: str = "") -> str:
-    return f"GRANT {what} TO ROLE {spell(role or scratch.account.identity.role)};"
+    return grant_to(role or scratch.account.identity.role, what)
 
 
 def _user(scratch: Scratch) -> str:
-    return spell(scratch.account.identity.user)
+    return readable(scratch.account.identity.user)
 
 
 def reach(scratch: Scratch, schema: Schema, role: str = "") -> list[str]:
     return [
-        grant(scratch, f"USAGE ON {on}", role) for on in (f"DATABASE {spell(schema[0])}", f"SCHEMA {spell(*schema)}")
+        grant(scratch, f"USAGE ON {on}", role)
+        for on in (f"DATABASE {readable(schema[0])}", f"SCHEMA {readable(*schema)}")
     ]
 
 
@@ -40,8 +42,8 @@ def current_warehouse(scratch: Scratch, session: Session | None = None) -> str |
 
 
 def _warehouse_fix(scratch: Scratch, name: str) -> list[str]:
-    create = f"CREATE WAREHOUSE IF NOT EXISTS {spell(name)} WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60;"
-    return [create, grant(scratch, f"USAGE ON WAREHOUSE {spell(name)}")]
+    create = f"CREATE WAREHOUSE IF NOT EXISTS {readable(name)} WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60;"
+    return [create, grant(scratch, f"USAGE ON WAREHOUSE {readable(name)}")]
 
 
 @check("The connection logs in")
@@ -84,7 +86,7 @@ def default_warehouse(scratch: Scratch) -> None:
     rows = scratch.sql(f"DESCRIBE USER {identifier(scratch.account.identity.user)}")
     if {row["property"]: row["value"] for row in rows}["DEFAULT_WAREHOUSE"] in (None, "", "null"):
         name = current_warehouse(scratch)
-        fix = f"ALTER USER {_user(scratch)} SET DEFAULT_WAREHOUSE = {spell(name) if name else '<warehouse>'};"
+        fix = f"ALTER USER {_user(scratch)} SET DEFAULT_WAREHOUSE = {readable(name) if name else '<warehouse>'};"
         raise Unmet("it has none", fix)
 
 
@@ -105,19 +107,19 @@ def cross_region(scratch: Scratch) -> None:
 
 
 def _can_create(schema: Schema, scratch: Scratch) -> Finding | None:
-    create = grant(scratch, f"CREATE AGENT ON SCHEMA {spell(*schema)}")
+    create = grant(scratch, f"CREATE AGENT ON SCHEMA {readable(*schema)}")
     try:
         found = scratch.sql(f"SHOW AGENTS LIKE {literal(PREFIX + '%')} IN SCHEMA {identifier(*schema)}")
         scratch.agent(name=scratch.name(schema=schema))
     except StatementRefused as refused:
         if refused.code in NOT_FOUND:
-            fixes = (f"CREATE SCHEMA IF NOT EXISTS {spell(*schema)};", *reach(scratch, schema), create)
+            fixes = (f"CREATE SCHEMA IF NOT EXISTS {readable(*schema)};", *reach(scratch, schema), create)
             raise Unmet(NO_SCHEMA, *fixes) from None
         if refused.code == FORBIDDEN:
             raise Unmet("the role lacks CREATE AGENT", create) from None
         raise
     left = [row["name"] for row in found if row["name"].startswith(PREFIX) and scratch.prefix not in row["name"]]
-    drops = (f"DROP AGENT {spell(*schema, name)};" for name in left)
+    drops = (f"DROP AGENT {readable(*schema, name)};" for name in left)
     return warning("it holds scratch agents of a doctor that was killed, or is still running", *drops) if left else None
 
 
@@ -128,14 +130,14 @@ def _can_test_as(name: str, scratch: Scratch) -> Finding | None:
         scratch.temporary(session=session)
     except LoginFailed as error:
         raise Unmet(
-            "the user cannot log in as it", str(error), f"GRANT ROLE {spell(name)} TO USER {_user(scratch)};"
+            "the user cannot log in as it", str(error), f"GRANT ROLE {readable(name)} TO USER {_user(scratch)};"
         ) from None
     except StatementRefused as refused:
         raise Unmet(refused.summary, *refused.advice, *reach(scratch, scratch.schema, name)) from None
     if has_warehouse:
         return None
     ours = current_warehouse(scratch)
-    fix = grant(scratch, f"USAGE ON WAREHOUSE {spell(ours) if ours else '<warehouse>'}", name)
+    fix = grant(scratch, f"USAGE ON WAREHOUSE {readable(ours) if ours else '<warehouse>'}", name)
     return warning("its session has no warehouse, which reference queries need, and runs may", fix)
 
 

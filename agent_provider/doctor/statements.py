@@ -8,6 +8,7 @@ import yaml
 from agent_provider.doctor.checks import check
 from agent_provider.doctor.findings import Finding, Unmet, expect, follows
 from agent_provider.doctor.scratch import RunFailed, Scratch, StatementRefused, saying, text_of
+from agent_provider.snowflake.access_sql import show_role_grants
 from agent_provider.snowflake.session import Interrupted
 from agent_provider.snowflake.sql import identifier, literal
 
@@ -176,4 +177,25 @@ def lookups(scratch: Scratch) -> None:
         scratch.sql(f"SHOW {kind} LIKE {literal(scratch.prefix)} IN SCHEMA {identifier(*scratch.schema)}")
 
 
-CHECKS = [create, commit, serving, alias, replace, properties, mistakes, drop, download, drop_version, lookups]
+@check("A role's grants can be read with its hierarchy", "`access --role` will not work", optional=True, agents=1)
+def role_grants(scratch: Scratch) -> None:
+    agent = scratch.agent()
+    rows = scratch.sql(show_role_grants(scratch.account.identity.role))
+    listed = {(row["privilege"], row["granted_on"].removeprefix("CORTEX_"), row["name"]) for row in rows}
+    expect(("OWNERSHIP", "AGENT", str(agent.name)) in listed, "an agent that it owns is not listed as we expect")
+
+
+CHECKS = [
+    create,
+    commit,
+    serving,
+    alias,
+    replace,
+    properties,
+    mistakes,
+    drop,
+    download,
+    drop_version,
+    lookups,
+    role_grants,
+]

@@ -1,0 +1,139 @@
+"""Walking from a stack's agents to everything that they reach. Only reads are sent, and each object is read once."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from agent_provider.access import grant_rows, links
+from agent_provider.access.grant_rows import Holdings, is_true
+from agent_provider.access.objects import ROUTINES, Gap, Graph, Holder, Inspected, ObjectType, Securable
+from agent_provider.definition.names import Name, spell
+from agent_provider.definition.references import Kind, Target
+from agent_provider.errors import AgentError
+from agent_provider.release.surveying import read_agent
+from agent_provider.snowflake import access_sql, catalog, sql
+from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.concurrency import Memo, each, together
+from agent_provider.snowflake.looking import Unintelligible
+from agent_provider.snowflake.session import Refused, Rows
+
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+_ONLY_LOOKED_UP = {
+    ObjectType.WAREHOUSE: Kind.WAREHOUSE,
+    ObjectType.SEARCH_SERVICE: Kind.SEARCH_SERVICE,
+    ObjectType.MCP_SERVER: Kind.MCP_SERVER,
+}
+_LISTINGS = {
+    ObjectType.TABLE: "OBJECTS",
+    ObjectType.STAGE: "STAGES",
+    ObjectType.FUNCTION: "USER FUNCTIONS",
+    ObjectType.PROCEDURE: "PROCEDURES",
+}
+_INTEGRATION = Gap("the role also needs USAGE on its API integration, and each user must consent", only_for_role=True)
+
+
+class AccessReader:
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._memo = Memo()
+
+    def holdings(self, role: str) -> Holdings:
+        return self._memo.get(("holdings", role), lambda: self._read_holdings(role))
+
+    def _read_holdings(self, role: str) -> Holdings:
+        failed = f"cannot read the grants of role {spell(role)}, so nothing was checked"
+        try:
+            return Holdings(role, self._account.session().read(access_sql.show_role_grants(role)))
+        except Refused as error:
+            raise AgentError(
+                f"{failed}: {error}. Check the name. If it is right, connect with a role that has been granted it, "
+                "or that has MANAGE GRANTS"
+            ) from None
+        except _MALFORMED as error:
+            raise AgentError(f"{failed}: Snowflake's reply has a form that we do not know ({error!r})") from None
+
+    def graph(self, agents: Iterable[Name]) -> Graph:
+        found: dict[Securable, Inspected] = {}
+        wanted = [Securable(ObjectType.AGENT, tuple(name)) for name in agents]
+        while wanted:
+            found.update(zip(wanted, each(self._inspect, wanted), strict=True))
+            targets = (link.target for source in wanted for link in found[source].links)
+            wanted = [target for target in dict.fromkeys(targets) if target not in found]
+        return found
+
+    def _inspect(self, target: Securable) -> Inspected:
+        """One object that cannot be read must not hide the others. A lost connection does end the walk."""
+        try:
+            if inspected := self._read(target):
+                return inspected
+            reason = f"it does not exist, or role {spell(self._account.identity.role)} cannot see it"
+        except (Refused, Unintelligible) as error:
+            reason = str(error)
+        except _MALFORMED as error:
+            reason = f"Snowflake describes it in a form that we do not know ({error!r})"
+        return Inspected(seen=False, gaps=[Gap(reason)])
+
+    def _read(self, target: Securable) -> Inspected | None:
+        if target.type == ObjectType.AGENT:
+            return self._agent(target)
+        if target.type == ObjectType.SEMANTIC_VIEW:
+            rows = catalog.rows_if_visible(self._account, access_sql.describe_semantic_view(*target.parts))
+            return None if rows is None else links.of_semantic_view(Name(*target.parts), rows)
+        if target.type in _ONLY_LOOKED_UP:
+            exists = catalog.exists(self._account, Target(_ONLY_LOOKED_UP[target.type], target.parts))
+            return Inspected(gaps=[_INTEGRATION] * (target.type == ObjectType.MCP_SERVER)) if exists else None
+        if not (rows := self._listed(target)):
+            return None
+        if target.type in ROUTINES:
+            return Inspected(signatures=sorted(set(map(grant_rows.signature_of, rows))))
+        if target.type == ObjectType.TABLE:
+            special = (f"{kind} TABLE" for kind in ("DYNAMIC", "ICEBERG") if is_true(rows[0].get(f"is_{kind.lower()}")))
+            return Inspected(keyword=next(special, "VIEW" if rows[0]["kind"].endswith("VIEW") else "TABLE"))
+        return Inspected()
+
+    def _listed(self, target: Securable) -> Rows:
+        """One listing serves a schema. It may be cut short, so a miss is asked for by name."""
+        database, schema, name = target.parts
+
+        def by_name(statement: str) -> dict[str, Rows]:
+            index = defaultdict(list)
+            for row in catalog.rows_if_visible(self._account, statement) or ():
+                index[row["name"]].append(row)
+            return index
+
+        def rows(like: str) -> Rows:
+            statement = access_sql.show_in_schema(_LISTINGS[target.type], database, schema, like)
+            return self._memo.get(statement, lambda: by_name(statement)).get(name, [])
+
+        return rows("") or rows(name)
+
+    def _agent(self, target: Securable) -> Inspected | None:
+        name = Name(*target.parts)
+        existing, holders, identity = together(
+            lambda: read_agent(self._account, name), lambda: self._holders(name), lambda: self._account.identity
+        )
+        if existing is None:
+            return None
+        inspected = links.of_agent(name, existing)
+        owner = Holder("role", (existing.owner,), "OWNERSHIP")
+        if isinstance(holders, Gap):
+            return replace(inspected, gaps=[*inspected.gaps, holders])
+        if not any(holder.privilege == owner.privilege for holder in holders):
+            holders = [owner, *holders]
+        if existing.owner != identity.role and not self._sees_every_grant(identity.role, target):
+            partial = f"role {spell(identity.role)} neither owns it nor has MANAGE GRANTS, so it may have more grantees"
+            inspected = replace(inspected, gaps=[*inspected.gaps, Gap(partial)])
+        return replace(inspected, holders=holders)
+
+    def _holders(self, agent: Name) -> list[Holder] | Gap:
+        try:
+            return grant_rows.holders_of(agent, self._account.session().read(sql.show_grants(agent)))
+        except Refused as error:
+            return Gap(f"its grants could not be read: {error}")
+
+    def _sees_every_grant(self, role: str, agent: Securable) -> bool:
+        try:
+            own = self.holdings(role)
+        except AgentError:
+            return False
+        return own.manages_grants or bool(own.holder(agent, ["OWNERSHIP"]))

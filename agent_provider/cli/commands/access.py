@@ -1,0 +1,48 @@
+"""`cortex-agents access`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from agent_provider.access.audit import Audit, is_clear
+from agent_provider.access.reading import AccessReader
+from agent_provider.cli import options
+from agent_provider.cli.access_text import show_report, summary
+from agent_provider.cli.connecting import open_account
+from agent_provider.cli.output import say
+from agent_provider.cli.project import valid_stack
+from agent_provider.definition.names import parse_identifier, parse_parts
+from agent_provider.snowflake.concurrency import together
+
+
+def _role(_context: click.Context, _option: click.Parameter, given: str | None) -> str | None:
+    try:
+        return None if given is None else parse_identifier(given)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+@click.command("access")
+@options.one_stack
+@click.option("--role", callback=_role, metavar="ROLE", help="Also print the GRANTs that this account role lacks.")
+@options.json_file
+def command(stack: str, role: str | None, json_file: Path | None) -> None:
+    """Show who may use each agent, and what each agent reaches. Changes nothing.
+
+    Exits with 1 if something could not be checked, or if the role lacks a GRANT for an agent that it has been given,
+    or has been given none.
+    """
+    loaded = valid_stack(stack)
+    declared = {name: agent.definition.grants for name, agent in loaded.agents.items()}
+    forbidden = set(map(parse_parts, loaded.config.settings.policy.forbidden_roles))
+    with open_account(loaded.config) as account:
+        reader = AccessReader(account)
+        graph, holdings = together(lambda: reader.graph(declared), (lambda: reader.holdings(role)) if role else None)
+
+    report = Audit(graph, declared, forbidden, holdings).report()
+    options.write_json(json_file, report)
+    if not options.is_stdout(json_file):
+        show_report(report)
+    say(summary(report))
+    sys.exit(0 if is_clear(report) else 1)
