@@ -75,17 +75,19 @@ def fill_stack(
         advice = "Add one, or run `pulumi destroy` if you mean to drop every agent"
         problems.error(Place(AGENTS_FOLDER, 0), f"there is no .yaml, .yml or .json agent file here. {advice}")
 
-    loader = _StackLoader(stack, prompts, files)
+    loader = StackLoader(stack, prompts, files)
     for path, node in agent_files.items():
         if node:
             with problems.catching():
                 loader.add(PurePosixPath(path).stem, node)
     if all_read:
         loader.check_settings()
-    _order_by_calls(stack)
+    _order_by_calls(stack, all_read=all_read)
 
 
-class _StackLoader:
+class StackLoader:
+    """Adds agents to a stack, one file at a time."""
+
     def __init__(self, stack: Stack, prompts: dict[str, Node], files: Files) -> None:
         self._stack = stack
         self._golden_files = GoldenFiles(files, stack.config.variables, prompts)
@@ -96,12 +98,13 @@ class _StackLoader:
             if self._overrides.setdefault(_parts(key), patch) is not patch:
                 stack.problems.error(patch.heading, f"a second override names {key!r}. Merge the two")
 
-    def _filled(self, node: Node, *keys: str) -> Node:
+    def filled(self, node: Node, *keys: str) -> Node:
         return self._substituter.apply(node.holding({key: node[key] for key in keys}))
 
-    def add(self, stem: str, file: Node) -> None:
+    def with_overrides(self, stem: str, file: Node) -> tuple[Node, Node]:
+        """The file as this stack's overrides change it, and the value that they give `hold`."""
         stack, settings = self._stack, self._stack.config.settings
-        spellings = name_of(self._filled(file, "name", "database", "schema"), stem, settings).spellings
+        spellings = name_of(self.filled(file, "name", "database", "schema"), stem, settings).spellings
         self._named.update(spellings)
         hold = file.holding(None)
         for parts in reversed(spellings):
@@ -110,7 +113,12 @@ class _StackLoader:
                 hold = patch.entries.get("hold", hold)
                 patch = patch.holding({key: value for key, value in patch.entries.items() if key != "hold"})
                 file = apply_override(file, with_parsed_spec(patch, stack.problems), stack.problems)
-        head = self._filled(file, "name", "database", "schema", "enabled")
+        return file, hold
+
+    def add(self, stem: str, file: Node) -> None:
+        stack, settings = self._stack, self._stack.config.settings
+        file, hold = self.with_overrides(stem, file)
+        head = self.filled(file, "name", "database", "schema", "enabled")
         name = name_of(head, stem, settings)
         held = validate(Hold, self._substituter.apply(hold.holding({"hold": hold})), stack.problems).hold
         if head["enabled"].text.lower() in ("false", "no", "off", "n", "f", "0"):
@@ -142,7 +150,9 @@ class _StackLoader:
             stack.problems.error(config.node["smoke"].heading, message, by_policy=True)
 
 
-def _order_by_calls(stack: Stack) -> None:
+def _order_by_calls(stack: Stack, *, all_read: bool) -> None:
+    settings = stack.config.settings
+    own_schemas = {(settings.database, settings.schema_), *(name[:2] for name in stack.agents)}
     places: dict[tuple[Name, Name], Place] = {}
     for name, agent in stack.agents.items():
         stack.calls[name] = []
@@ -153,6 +163,10 @@ def _order_by_calls(stack: Stack) -> None:
             elif callee in stack.templates:
                 message = f"this calls {callee}, which the stack leaves out. Enable it, or remove this tool there"
                 stack.problems.error(places[name, callee], message)
+            elif all_read and callee[:2] in own_schemas:
+                # Only a warning, since a Python program or another stack may deploy it.
+                advice = "If it was renamed or removed, correct or remove this call"
+                stack.problems.warning(places[name, callee], f"this calls {callee}, which no file defines. {advice}")
     try:
         stack.agents = {name: stack.agents[name] for name in TopologicalSorter(stack.calls).static_order()}
     except CycleError as error:

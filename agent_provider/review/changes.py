@@ -1,100 +1,179 @@
-"""What changed, traced to where it was written: an agent's file, a shared prompt, a var or a setting.
+"""What changed in an agent, traced to where it was written: its file, its golden set, a prompt or a var.
 
 Showing the cause instead of each stack's result is what lets one change be shown once.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from agent_provider.definition import fields
-from agent_provider.definition.spec import mapping, strings
+from agent_provider.definition.agent import Definition
+from agent_provider.definition.cases import Case
+from agent_provider.definition.spec import compact, mapping
 from agent_provider.definition.text import changed_fields, line_diff
 from agent_provider.loading.agents import LoadedAgent
-from agent_provider.loading.nodes import Node
-from agent_provider.loading.settings import Settings
-from agent_provider.loading.stack import Stack
-from agent_provider.loading.substitution import placeholders
-from agent_provider.review.pairs import Pair
+from agent_provider.planning import properties
+from agent_provider.review.pairs import CasePair, Pair, differing_cases
+from agent_provider.review.sides import CaseKind, Placeholder, Side, placeholders_in
+
+_MAX_SHOWN_EVALS = 50
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
+    """One block of the comment. Two that are equal, in whatever agents and stacks, are shown as one."""
+
     kind: Literal["field", "prompt", "var", "setting"]
     subject: str
-    diff: tuple[str, ...]
+    lines: tuple[str, ...]
+    remark: str = ""
+    # Vars that these lines begin or cease to use. The comment says what they stand for.
+    uses: frozenset[Placeholder] = frozenset()
 
 
-class Side(NamedTuple):
-    stack: Stack
-    prompts: Mapping[str, Node]
+def field_diff(before: dict[str, Any], after: dict[str, Any], field: str) -> tuple[str, ...]:
+    """A null is a value, and not the same as no field."""
+    was, now = ("null" if side.get(field, "") is None else side.get(field) for side in (before, after))
+    if was == now == "null":
+        was, now = (compact(side[field]) for side in (before, after))
+    return tuple(line_diff(was, now))
 
-    def source(self, kind: str, name: str) -> str | None:
-        node = (self.prompts if kind == "prompt" else self.stack.config.variables).get(name)
-        return node.text if node else None
 
+class AgentChanges:
+    """Grants are not here: each one that is given or taken away is a risk, and is shown as that."""
 
-def _resolved(agent: LoadedAgent | None) -> dict[str, Any]:
-    if agent is None:
-        return {}
-    definition = agent.definition
-    simple = ("comment", "profile", "secure", "revision", "intelligence", "alias")
-    values = {key: getattr(definition, key) for key in simple} | {"protect": agent.node["protect"].plain()}
-    values["grants"] = "\n".join(sorted(map(str, definition.grants)))
-    said = {key: value for key, value in values.items() if value or (key == "protect" and value is not None)}
-    written_cases = zip(definition.cases, agent.node["smoke"].items, strict=False)
-    return (
-        said | fields.labelled(definition.spec) | {f"smoke.{case.name}": node.plain() for case, node in written_cases}
-    )
+    def __init__(self, pair: Pair, base: Side, head: Side) -> None:
+        assert pair.new
+        self._pair, self._old, self._new = pair, pair.old, pair.new
+        self._base, self._head = base, head
+        self._after = pair.new.definition
+        self._before = pair.old.definition if pair.old else Definition(pair.name, {})
+
+    def __iter__(self) -> Iterator[Difference]:
+        if self._old is None:
+            yield Difference("field", "file", (f"+ {self._new.node.place.path}",), "a new agent")
+        yield from self._fields()
+        yield from self._smoke()
+        yield from self._evals()
+
+    def _fields(self) -> Iterator[Difference]:
+        before, after = self._values()
+        written: list[dict[str, Any]] = []
+        for field in changed_fields(before, after):
+            if field == f"spec.{fields.TOOL_ORDER}" and not _reordered(before.get(field, []), after.get(field, [])):
+                continue
+            written = written or [_written(self._base, self._old), _written(self._head, self._new)]
+            was, now = (side.get(field) for side in written)
+            comparable = (was is None, now is None) == (field not in before, field not in after)
+            traced = self._traced(field, was, now) if comparable else None
+            yield from traced or [Difference("field", field, field_diff(before, after, field))]
+
+    def _values(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Every field that may differ, before and after."""
+        shown_apart = (properties.GRANTS, properties.SMOKE, properties.EVALS)
+        differing = [
+            each
+            for each in properties.PROPERTIES
+            if each not in shown_apart and each.of(self._before) != each.of(self._after)
+        ]
+
+        def values(agent: LoadedAgent | None) -> dict[str, Any]:
+            if agent is None:
+                return {}
+            found: dict[str, Any] = {}
+            for each in differing:
+                data = each.to_data(each.of(agent.definition))
+                if each.itemised:
+                    found |= {f"{each.key}.{key}": item for key, item in data.items()}
+                elif data not in ("", {}, []):
+                    found[each.key] = data
+            if self._old and self._old.options.hold != self._new.options.hold:
+                found["hold"] = agent.options.hold
+            # A change of the stack's own `protect` is shown once, as a setting.
+            protects = (self._old.protect if self._old else self._head.settings.protect, self._new.protect)
+            if protects[0] != protects[1] and protects != (self._base.settings.protect, self._head.settings.protect):
+                found["protect"] = agent.protect
+            if agent.definition.evals.cases and self._before.evals.pass_rate != self._after.evals.pass_rate:
+                found["evals.pass_rate"] = agent.definition.evals.pass_rate
+            return (fields.labelled(agent.definition.spec) if self._pair.has_new_spec else {}) | found
+
+        return values(self._old), values(self._new)
+
+    def _traced(self, subject: str, was: object, now: object, *, always: bool = False) -> list[Difference] | None:
+        """A field's change as it was written, and the vars and prompts that changed under it.
+
+        None where the values that are deployed say it better.
+        """
+        used_before, used_now = placeholders_in(was), placeholders_in(now)
+        swapped = used_before ^ used_now
+        if not (always or used_before or used_now) or (self._old and any(each.kind == "prompt" for each in swapped)):
+            return None
+        found = []
+        if changed_fields({subject: was}, {subject: now}):
+            uses = frozenset(each for each in swapped if each.kind == "var")
+            found.append(Difference("field", subject, tuple(line_diff(was, now)), uses=uses))
+        for each in sorted(self._head.with_nested(used_now) | self._base.with_nested(used_before)):
+            old_text, new_text = self._base.texts.get(each), self._head.texts.get(each)
+            if old_text != new_text:
+                kind: Literal["prompt", "var"] = "prompt" if each.kind == "prompt" else "var"
+                found.append(Difference(kind, each.name, _shared_diff(old_text, new_text)))
+        return found
+
+    def _case(self, kind: CaseKind, pair: CasePair) -> list[Difference]:
+        old = self._base.written_case(self._old, kind, pair.old_index) if self._old and pair.old else None
+        new = self._head.written_case(self._new, kind, pair.new_index) if pair.new else None
+        named, comparable = new or old, (old is None, new is None) == (pair.old is None, pair.new is None)
+        if named and comparable and (traced := self._traced(named.name, *_case_texts(old, new), always=True)):
+            return traced
+        named = pair.new or pair.old
+        assert named
+        return [Difference("field", named.name, tuple(line_diff(*_case_texts(pair.old, pair.new))))]
+
+    def _smoke(self) -> Iterator[Difference]:
+        for pair in differing_cases(self._pair, "smoke", self._base, self._head):
+            for each in self._case("smoke", pair):
+                yield each._replace(subject=f"smoke.{each.subject}") if each.kind == "field" else each
+        # The first case of each role is the one that is asked again after a release.
+        was, now = ([case.name for case in agent.cases] for agent in (self._before, self._after))
+        if _reordered(was, now):
+            yield Difference("field", "smoke order", tuple(line_diff(was, now)))
+
+    def _evals(self) -> Iterator[Difference]:
+        """However many cases differ, they are one block."""
+        edited: list[Difference] = []
+        counts: Counter[str] = Counter()
+        causes: dict[Difference, None] = {}
+        for pair in differing_cases(self._pair, "evals", self._base, self._head):
+            what = "added" if pair.old is None else "removed" if pair.new is None else "changed"
+            # A changed case is always looked into, since its only change may be a var's.
+            found = self._case("evals", pair) if what == "changed" or len(edited) < _MAX_SHOWN_EVALS else []
+            causes |= dict.fromkeys(each for each in found if each.kind != "field")
+            own = [each._replace(remark=what) for each in found if each.kind == "field"]
+            counts[what] += bool(own or not found)
+            edited += own[: _MAX_SHOWN_EVALS - len(edited)]
+        yield from causes
+        if edited:
+            lines = [line for each in edited for line in (f"@@ {each.remark}: {each.subject}", *each.lines)]
+            if counts.total() > len(edited):
+                lines.append(f"@@ {counts.total() - len(edited):,} more cases left out")
+            summary = ", ".join(f"{count:,} {what}" for what, count in (+counts).items())
+            remark = f"cases of the golden set ({summary}), which now has {len(self._after.evals.cases):,}"
+            uses = frozenset().union(*(each.uses for each in edited))
+            yield Difference("field", "evals", tuple(lines), remark, uses)
 
 
 def _written(side: Side, agent: LoadedAgent | None) -> dict[str, Any]:
-    """The fields that may hold a var or a prompt, before substitution."""
     if agent is None:
         return {}
-    template = side.stack.templates[agent.definition.name]
-    cases = zip(agent.definition.cases, template["smoke"].items, strict=False)
-    simple = {key: template[key].plain() for key in ("comment", "revision")}
-    return (
-        simple
-        | fields.labelled(mapping(template["spec"].plain()))
-        | {f"smoke.{case.name}": node.plain() for case, node in cases}
-    )
+    template = side.template(agent)
+    whole = {each.key: template[each.key].plain() for each in properties.PROPERTIES if not each.itemised}
+    return whole | fields.labelled(mapping(template["spec"].plain()))
 
 
-def agent_changes(pair: Pair, base: Side, head: Side) -> Iterator[Change]:
-    old, new = pair
-    if new is None or (old and not pair.released and (old.definition, old.protect) == (new.definition, new.protect)):
-        return
-    if old is None:
-        yield Change("field", "new agent", (f"+ {new.node.place.path}",))
-    before, after = _resolved(old), _resolved(new)
-    written_before, written_after = _written(base, old), _written(head, new)
-    for field in changed_fields(before, after):
-        if field == f"spec.{fields.TOOL_ORDER}" and not _reordered(before.get(field, []), after.get(field, [])):
-            continue
-        was, now = written_before.get(field), written_after.get(field)
-        causes = list(_shared_causes(now, base, head)) if old else []
-        if was is not None and was == now and causes:
-            yield from causes
-        elif was != now and (was is None) == (field not in before) and (now is None) == (field not in after):
-            yield Change("field", field, tuple(line_diff(was, now)))
-            yield from causes
-        else:
-            yield Change("field", field, tuple(line_diff(before.get(field), after.get(field))))
-
-
-def _reordered(before: list[str], after: list[str]) -> bool:
+def _reordered(before: Sequence[str], after: Sequence[str]) -> bool:
     both = set(before) & set(after)
     return [name for name in before if name in both] != [name for name in after if name in both]
-
-
-def _shared_causes(written: object, base: Side, head: Side) -> Iterator[Change]:
-    used = {found for text in strings(written) for found in placeholders(text)}
-    used |= {found for kind, name in used if kind == "prompt" for found in placeholders(head.source(kind, name) or "")}
-    for kind, name in sorted(used):
-        was, now = base.source(kind, name), head.source(kind, name)
-        if was != now:
-            yield Change("prompt" if kind == "prompt" else "var", name, _shared_diff(was, now))
 
 
 @lru_cache(maxsize=256)
@@ -102,13 +181,20 @@ def _shared_diff(was: str | None, now: str | None) -> tuple[str, ...]:
     return tuple(line_diff(was, now))
 
 
-def setting_changes(old: Settings, new: Settings) -> Iterator[Change]:
-    """Vars and overrides are left out: they show through the agents that they change."""
+def _case_texts(old: Case | None, new: Case | None) -> tuple[str | None, str | None]:
+    """One line for each question and each check. A default is spelled out where the other side has another value."""
+    present = [vars(case) for case in (old, new) if case]
+    compared = present if old and new else [*present, vars(Case(present[0]["name"], ()))]
+    keys = [key for key in compared[0] if key != "turns" and compared[0][key] != compared[1][key]]
 
-    def values(settings: Settings) -> dict[str, Any]:
-        data = settings.model_dump(by_alias=True, exclude={"vars", "overrides", "policy", "adopt"})
-        return data | settings.model_dump(by_alias=True, include={"policy", "adopt"}, exclude_defaults=True)
+    def lines(case: Case) -> Iterable[tuple[str, object]]:
+        yield from ((key, vars(case)[key]) for key in keys if vars(case)[key] is not None)
+        for turn in case.to_data()["turns"]:
+            yield from ((key, value) for key, value in turn.items() if key != "expect")
+            yield from ((key, value) for key, values in turn.get("expect", {}).items() for value in values)
 
-    before, after = values(old), values(new)
-    for key in changed_fields(before, after):
-        yield Change("setting", key, tuple(line_diff(before.get(key), after.get(key))))
+    def text(case: Case) -> str:
+        shown = ((key, value if isinstance(value, str) else compact(value)) for key, value in lines(case))
+        return "\n".join(f"{key}: " + value.replace("\n", "\n  ") for key, value in shown)
+
+    return text(old) if old else None, text(new) if new else None

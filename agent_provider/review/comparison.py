@@ -3,50 +3,81 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
-from agent_provider.definition.names import Name
+from agent_provider.definition.names import Name, spell
+from agent_provider.definition.urns import unprotect_line, urn_of
 from agent_provider.loading.problems import InvalidInput, Problem, Problems
 from agent_provider.loading.project import Project
+from agent_provider.loading.settings import Settings
 from agent_provider.loading.stack import Stack
-from agent_provider.review.changes import Change, Side, agent_changes, setting_changes
+from agent_provider.review.changes import AgentChanges, Difference
+from agent_provider.review.login import login_changes
 from agent_provider.review.markdown import code
-from agent_provider.review.pairs import agent_runs, pairs
-from agent_provider.review.risks import Rank, Risk, agent_risks, setting_risks
+from agent_provider.review.pairs import Pair, pairs
+from agent_provider.review.reverts import History, Reverts
+from agent_provider.review.risks import Harm, Risk, agent_risks, broken_calls, is_replaced, is_routine_replace
+from agent_provider.review.runs import Runs, deploy_runs
+from agent_provider.review.settings import setting_changes, setting_risks
+from agent_provider.review.sides import Placeholder, Side
+from agent_provider.review.weakening import case_risks
 
 
 class Totals(NamedTuple):
     added: int
     changed: int
     dropped: int
-    runs: tuple[int, int]
+    runs: Runs
 
 
 class Site(NamedTuple):
     """Where a change lands. A setting has no agent."""
 
     stack: str
-    agent: Name | None = None
+    # Its name, with its schema if the stack has two of that name.
+    agent: str = ""
+
+
+class Remark(Enum):
+    """What is worth knowing about a deploy, and is no risk."""
+
+    HELD = auto()
+    GATE_SKIPPED = auto()
+    TOO_SHALLOW = auto()
+    ROUTINE_REPLACE = auto()
 
 
 @dataclass
 class Comparison:
+    every_stack: set[str]
     totals: dict[str, Totals] = field(default_factory=dict)
-    # Each risk's stacks, by the detail that they have in common.
-    risks: dict[Risk, dict[str, list[str]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
-    changes: dict[Change, dict[Site, None]] = field(default_factory=lambda: defaultdict(dict))
+    # Where each risk applies, with its detail there.
+    risks: dict[Risk, dict[Site, str]] = field(default_factory=lambda: defaultdict(dict))
+    changes: dict[Difference, dict[Site, None]] = field(default_factory=lambda: defaultdict(dict))
+    remarks: dict[Remark, list[Site]] = field(default_factory=lambda: defaultdict(list))
+    # By stack, what each var stands for.
+    values: dict[str, dict[Placeholder, str]] = field(default_factory=dict)
+    # The stacks that replace their agents and do not protect them.
+    disposable: set[str] = field(default_factory=set)
+    unprotect_lines: list[str] = field(default_factory=list)
     refusals: dict[Problem, list[str]] = field(default_factory=lambda: defaultdict(list))
     base_errors: set[Problem] = field(default_factory=set)
+    # Links and submodules whose earlier content is not in the repository.
+    out_of_reach: set[str] = field(default_factory=set)
 
-    def add_risk(self, stack: str, risk: Risk) -> None:
-        self.risks[risk._replace(detail="")][risk.detail].append(stack)
+    def add(self, site: Site, found: Risk | Difference) -> None:
+        if isinstance(found, Risk):
+            self.risks[found._replace(detail="")][site] = found.detail
+        else:
+            self.changes[found][site] = None
 
 
-def compare(base: Project, head: Project, stacks: Sequence[str]) -> Comparison:
+def compare(base: Project, head: Project, stacks: Sequence[str], history: History | None = None) -> Comparison:
     """The head must load, though it may break policy. The base is taken as far as it can be read."""
-    comparison = Comparison()
+    comparison = Comparison({*head.stack_files})
     errors = Problems()
-    for name in stacks or sorted(head.stack_files | base.stack_files):
+    for name in dict.fromkeys(stacks) or sorted(head.stack_files | base.stack_files):
         removed = name in base.stack_files and name not in head.stack_files
         after = None if removed else head.load(name)
         for problem in after.problems.errors if after else ():
@@ -57,10 +88,12 @@ def compare(base: Project, head: Project, stacks: Sequence[str]) -> Comparison:
         if errors.errors:
             continue
         if after is None:
-            comparison.add_risk(name, Risk(Rank.LOSS, f"**Stack removed:** nothing manages the agents of {code(name)}"))
-        else:
-            before = _load_base(base, after, comparison)
-            _compare_stack(Side(before, base.prompts) if before else None, Side(after, head.prompts), comparison)
+            comparison.add(Site(name), Risk(Harm.STACK_REMOVED, "Its agents stay deployed, and nothing manages them."))
+            continue
+        before = _load_base(base, after, comparison)
+        sides = Side(base, before) if before else None, Side(head, after)
+        _compare_settings(*sides, comparison)
+        _compare_agents(*sides, comparison, history)
     if errors.errors:
         raise InvalidInput(errors.errors)
     return comparison
@@ -74,29 +107,70 @@ def _load_base(base: Project, head: Stack, comparison: Comparison) -> Stack | No
     config = base.config(name, problems)
     # With no usable settings of its own, the base would seem to differ everywhere.
     stack = base.load_with(config if config.settings.database and config.settings.schema_ else head.config, problems)
-    comparison.base_errors.update(
-        problem for problem in problems.errors if problem.place.line and not problem.by_policy
-    )
+    may_hold_credentials = (base.stack_files[name], base.project_file and base.project_file.place.path)
+    for problem in problems.errors:
+        if problem.place.line and not problem.by_policy:
+            quiet = problem._replace(message="`cortex-agents check` on the base says what is wrong here")
+            comparison.base_errors.add(quiet if problem.place.path in may_hold_credentials else problem)
     return stack
 
 
-def _compare_stack(base: Side | None, head: Side, comparison: Comparison) -> None:
-    name, settings = head.stack.config.name, head.stack.config.settings
-    old_settings = base.stack.config.settings if base else settings
-    for risk in setting_risks(old_settings, settings):
-        comparison.add_risk(name, risk)
-    for change in setting_changes(old_settings, settings):
-        comparison.changes[change][Site(name)] = None
+def _project_name(side: Side) -> str:
+    return side.project.project_file["name"].text if side.project.project_file else ""
 
-    agents = list(pairs(base and base.stack, head.stack))
+
+def _compare_settings(base: Side | None, head: Side, comparison: Comparison) -> None:
+    name, new = head.stack.config.name, head.settings
+    old = base.settings if base else Settings()
+    for found in (*login_changes(base, head), *setting_risks(old, new), *setting_changes(old, new)):
+        comparison.add(Site(name), found)
+    if base and _project_name(base) != _project_name(head):
+        names = f"{code(_project_name(head))} is not {code(_project_name(base))}"
+        comparison.add(Site(name), Risk(Harm.PROJECT_RENAMED, f"To Pulumi, {names}, whose state has the agents."))
+    if all(side.update_strategy == "replace" and not side.protect for side in ([old, new] if base else [new])):
+        comparison.disposable.add(name)
+    comparison.values[name] = (base.texts if base else {}) | head.texts
+
+
+def _compare_agents(base: Side | None, head: Side, comparison: Comparison, history: History | None) -> None:
+    stack, old_side = head.stack.config.name, base or head
+    agents = list(pairs(base.stack if base else None, head.stack))
+    sites = _sites(stack, agents)
+    stack_unprotected = old_side.settings.protect and not head.settings.protect
     changed = 0
     for pair in agents:
-        for risk in agent_risks(pair, stack_unprotected=old_settings.protect and not settings.protect):
-            comparison.add_risk(name, risk)
-        changes = list(agent_changes(pair, base or head, head))
-        changed += bool(changes and pair.old and not pair.moved)
-        for change in changes:
-            comparison.changes[change][Site(name, pair.name)] = None
-    added = sum(pair.old is None or pair.moved for pair in agents)
-    dropped = sum(pair.new is None or pair.moved for pair in agents)
-    comparison.totals[name] = Totals(added, changed, dropped, agent_runs(head.stack, agents))
+        site = sites[pair.name]
+        found: list[Risk | Difference] = [*agent_risks(pair, stack_unprotected=stack_unprotected)]
+        if pair.new:
+            found += [*case_risks(pair, old_side, head), *AgentChanges(pair, old_side, head)]
+        for each in found:
+            comparison.add(site, each)
+        changed += bool(found) and not (pair.created or pair.dropped or pair.held)
+        if pair.held and not pair.created:
+            comparison.remarks[Remark.HELD].append(site)
+        if is_replaced(pair) and is_routine_replace(pair):
+            comparison.remarks[Remark.ROUTINE_REPLACE].append(site)
+        if pair.old and pair.old.protect and pair.dropped:
+            urn = urn_of(_project_name(old_side), stack, pair.old.definition.name)
+            comparison.unprotect_lines.append(unprotect_line(urn))
+    for caller, risk in broken_calls(agents):
+        comparison.add(sites[caller], risk)
+
+    reverts = history.reverts(base, agents) if history and base else Reverts(set())
+    for name in sorted(reverts.agents):
+        comparison.remarks[Remark.GATE_SKIPPED].append(sites[name])
+    if reverts.too_shallow:
+        comparison.remarks[Remark.TOO_SHALLOW].append(Site(stack))
+    added, dropped = sum(pair.created for pair in agents), sum(pair.dropped for pair in agents)
+    comparison.totals[stack] = Totals(added, changed, dropped, deploy_runs(head.stack, agents, reverts.agents))
+
+
+def _sites(stack: str, agents: Sequence[Pair]) -> dict[Name, Site]:
+    namesakes: dict[str, list[Name]] = defaultdict(list)
+    for pair in agents:
+        namesakes[pair.name.name].append(pair.name)
+    return {
+        name: Site(stack, spell(name.name) if len(names) == 1 else str(name))
+        for names in namesakes.values()
+        for name in names
+    }

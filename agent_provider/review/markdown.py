@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from agent_provider.errors import one_line
 
 _MAX_SPAN = 300
-_MAX_LINE = 600
-_MAX_BLOCK_LINES = 80
 _MAX_LISTED = 12
+# A longer diff is folded away until it is clicked.
+_MAX_OPEN_LINES = 40
 
 
 def _fence(text: str, least: int) -> str:
@@ -25,15 +26,33 @@ def code(value: object) -> str:
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
 
 
-def codes(values: Iterable[object]) -> str:
+def codes(values: Iterable[object], most: int = _MAX_LISTED) -> str:
     listed = list(values)
-    rest = f" and {len(listed) - _MAX_LISTED} more" if len(listed) > _MAX_LISTED else ""
-    return ", ".join(map(code, listed[:_MAX_LISTED])) + rest
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(map(code, listed[:most])) + rest
 
 
-def diff_block(lines: Sequence[str]) -> str:
-    body = "\n".join(one_line(_cut(line, _MAX_LINE)) for line in lines[:_MAX_BLOCK_LINES])
-    if len(lines) > _MAX_BLOCK_LINES:
-        body += f"\n@@ {len(lines) - _MAX_BLOCK_LINES:,} more lines left out"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def block(language: str, lines: Iterable[str]) -> str:
+    body = "\n".join(map(one_line, lines))
     fence = _fence(body, 3)
-    return f"{fence}diff\n{body}\n{fence}"
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
+def diff_block(lines: Sequence[str], most: int) -> str:
+    if len(lines) > most:
+        # Each run is shortened first, so that a long removal does not push out what was put in its place.
+        runs = (list(run) for _, run in groupby(lines, key=lambda line: line[:1]))
+        kept = [line for run in runs for line in _first(run, most // 2 - 1)]
+        lines = kept if len(kept) <= most else _first(lines, most)
+    text = block("diff", lines)
+    if len(lines) <= _MAX_OPEN_LINES:
+        return text
+    return f"<details><summary>Show {len(lines):,} lines</summary>\n\n{text}\n\n</details>"
+
+
+def _first(lines: Sequence[str], most: int) -> list[str]:
+    return [*lines[:most], f"@@ {len(lines) - most:,} more lines left out"] if len(lines) > most + 1 else [*lines]

@@ -1,11 +1,15 @@
-"""One stack before and after a change, agent by agent."""
+"""What is the same agent, and what is the same case, before and after a change."""
 
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from agent_provider.definition.cases import Case
 from agent_provider.definition.names import Name
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.stack import Stack
+from agent_provider.review.sides import CaseKind, Side
 
 
 class Pair(NamedTuple):
@@ -25,9 +29,29 @@ class Pair(NamedTuple):
         return self.old is not None and self.old.definition.name != self.name
 
     @property
-    def released(self) -> bool:
+    def created(self) -> bool:
+        return self.old is None or self.moved
+
+    @property
+    def dropped(self) -> bool:
+        return self.new is None or self.moved
+
+    @property
+    def held(self) -> bool:
+        return self.new is not None and self.new.options.hold
+
+    @property
+    def hold_lifted(self) -> bool:
+        return self.old is not None and self.old.options.hold and not (self.held or self.dropped)
+
+    @property
+    def has_new_spec(self) -> bool:
         old, new = self
         return new is not None and (old is None or self.moved or old.definition.spec_id != new.definition.spec_id)
+
+    @property
+    def released(self) -> bool:
+        return self.has_new_spec and not self.held
 
 
 def pairs(base: Stack | None, head: Stack) -> Iterator[Pair]:
@@ -45,19 +69,59 @@ def _likenesses(agent: LoadedAgent) -> list[tuple[str, str]]:
     return [("file", agent.node.place.path), ("name", definition.name.name), ("spec", definition.spec_digest)]
 
 
-def agent_runs(head: Stack, changes: list[Pair]) -> tuple[int, int]:
-    """What the deploy costs if every case passes at its first attempt, and if each needs all of them."""
-    settings = head.config.settings
-    released = {pair.name for pair in changes if pair.released}
-    least = most = 0
-    for old, new in changes:
-        if new is None:
-            continue
-        name, cases = new.definition.name, new.definition.cases
-        retested = (
-            old is None or old.definition.cases != cases or not released.isdisjoint([name, *head.reached_from(name)])
-        )
-        rounds = (settings.gate and name in released) + (settings.smoke and retested)
-        least += rounds * sum(len(case.turns) for case in cases)
-        most += rounds * sum(len(case.turns) * case.attempts for case in cases)
-    return least, most
+class CasePair(NamedTuple):
+    """Two versions of a case, each with its position in its list. An added or a removed case has only one."""
+
+    old: Case | None
+    new: Case | None
+    old_index: int = -1
+    new_index: int = -1
+
+
+# A case with no `name` is named for its question, so the name alone cannot tell that it is still the same case.
+_CASE_LIKENESSES: tuple[Callable[[Case], Hashable], ...] = (
+    lambda case: (repr(case.turns), case.role),
+    lambda case: case.name,
+    lambda case: tuple(turn.ask for turn in case.turns),
+    lambda case: case.checks,
+)
+
+
+def differing_cases(pair: Pair, kind: CaseKind, base: Side, head: Side) -> list[CasePair]:
+    """Changed, then removed, then added. A role that only follows the stack's `smokeRole` is no difference."""
+    before, after = (
+        () if agent is None else agent.definition.cases if kind == "smoke" else agent.definition.evals.cases
+        for agent in pair
+    )
+    found = _matched(before, after)
+    roles = (base.settings.smoke_role, head.settings.smoke_role)
+    if roles[0] != roles[1]:
+        found = [
+            each._replace(old=replace(each.old, role=each.new.role))
+            if each.old and each.new and (each.old.role, each.new.role) == roles
+            else each
+            for each in found
+        ]
+    return [each for each in found if each.old != each.new]
+
+
+def _matched(before: Sequence[Case], after: Sequence[Case]) -> list[CasePair]:
+    if before == after:
+        return []
+    by_name = {case.name: case for case in before}
+    same = {case.name for case in after if by_name.get(case.name) == case}
+    old, new = ({index: case for index, case in enumerate(side) if case.name not in same} for side in (before, after))
+    changed = []
+    for likeness in _CASE_LIKENESSES:
+        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+        for index, case in old.items():
+            waiting[likeness(case)].append(index)
+        for index, case in list(new.items()):
+            if (key := likeness(case)) and waiting[key]:
+                old_index = waiting[key].popleft()
+                changed.append(CasePair(old.pop(old_index), new.pop(index), old_index, index))
+    return [
+        *sorted(changed, key=lambda pair: pair.new_index),
+        *(CasePair(case, None, old_index=index) for index, case in old.items()),
+        *(CasePair(None, case, new_index=index) for index, case in new.items()),
+    ]

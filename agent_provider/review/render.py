@@ -1,102 +1,233 @@
-"""A comparison as one pull request comment: risks first, then the changes."""
+"""A comparison as one pull request comment: what would stop the deploy, the risks, the cost, then each change."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
 
-from agent_provider.definition.names import Name, spell
-from agent_provider.review.changes import Change
-from agent_provider.review.comparison import Comparison, Site
-from agent_provider.review.markdown import code, codes, diff_block
+from agent_provider.review.changes import Difference
+from agent_provider.review.comparison import Comparison, Remark, Site
+from agent_provider.review.markdown import block, code, codes, counted, diff_block
+from agent_provider.review.risks import Harm, Risk
 
 # GitHub takes 65,536 characters. Counting bytes is stricter, and the rest is room for the closing note.
 MAX_BYTES = 64_000
+# The lines that one diff may have. The first limit under which the comment fits is taken.
+_DIFF_LIMITS = (400, 80, 20)
 _MAX_BASE_ERRORS = 3
+_MAX_ITEMS = 10
+_MAX_COMMANDS = 40
+_MAX_AGENTS_AT_RISK = 40
 
-# What a piece is, for the note on what was left out, and its text.
-Piece = tuple[str, str]
+_REMARKS = {
+    Remark.HELD: (
+        "**Held:** {}. A held agent stays as it is and costs no runs. "
+        "Its changes, and their risks, wait until `hold` is removed."
+    ),
+    Remark.GATE_SKIPPED: (
+        "**Gate skipped:** {}. This goes back to the spec and smoke cases from before the last change. "
+        "If that was the stack's previous release, it ships with no gate, and is tested only afterwards."
+    ),
+    Remark.TOO_SHALLOW: "This clone is too shallow to tell whether the change is a revert, which would skip the gate.",
+    Remark.ROUTINE_REPLACE: "As always {}, a release replaces the agent, and its history is not kept.",
+}
+_ABOUT_CASES = (Harm.REFERENCE_QUERY, Harm.EVALS_OFF, Harm.TEST_REMOVED, Harm.TEST_WEAKENED, Harm.PASS_RATE)
+_CASES = "A *case* is a test question. Every *smoke case* must pass, and of a *golden set* a share of the answers must."
+_RUNS = (
+    "An *agent run* is one test question put to an agent, and Snowflake bills each. A deploy tests a changed agent "
+    "on a temporary copy (the *gate*), and ships it only if it passes. The first figure holds if every answer "
+    "is right, and the second allows for every retry."
+)
+
+
+class Piece(NamedTuple):
+    text: str
+    # What it is, for the note on what was left out. A piece with no noun is small, and is always kept.
+    noun: str = ""
 
 
 def render(comparison: Comparison, base: str) -> str:
-    pieces = [("", f"## Cortex Agents, compared with {code(base)}\n"), *_base_errors(comparison)]
+    top = [Piece(f"## Cortex Agents, compared with {code(base)}\n"), *_caveats(comparison)]
     if not (comparison.changes or comparison.risks or comparison.refusals):
-        pieces.append(("", "\nNo agent and no setting changes. A deploy costs no agent runs.\n"))
-    else:
-        pieces += [*_risks(comparison), *_refusals(comparison), ("totals", _totals(comparison)), *_changes(comparison)]
+        top += [
+            Piece("\nNo agent and no setting changes, so a deploy has nothing to release.\n"),
+            *_remarks(comparison),
+        ]
+        return _fitted(top)
+    top += [_opening(comparison), *_refusals(comparison), *_risks(comparison), *_deploy(comparison)]
+    limit = next((each for each in _DIFF_LIMITS if _fits(chain(top, _changes(comparison, each)))), _DIFF_LIMITS[-1])
+    return _fitted([*top, *_changes(comparison, limit)])
 
-    kept, size = [], 0
+
+def _fits(pieces: Iterable[Piece]) -> bool:
+    size = 0
+    return all((size := size + len(piece.text.encode())) <= MAX_BYTES for piece in pieces)
+
+
+def _fitted(pieces: list[Piece]) -> str:
+    kept = []
     left_out: Counter[str] = Counter()
-    # The totals are small and say what the deploy costs, so there is always room for them.
-    room = MAX_BYTES - sum(len(text.encode()) for kind, text in pieces if kind == "totals")
-    for kind, text in pieces:
-        size += 0 if kind == "totals" else len(text.encode())
-        if size <= room or kind == "totals":
+    room = MAX_BYTES - sum(len(text.encode()) for text, noun in pieces if not noun)
+    for text, noun in pieces:
+        room -= len(text.encode()) if noun else 0
+        if room >= 0 or not noun:
             kept.append(text)
-        elif kind:
-            left_out[kind] += 1
+        else:
+            left_out[noun] += 1
     if left_out:
-        counts = " and ".join(f"{count:,} {kind}" for kind, count in left_out.items())
+        counts = " and ".join(counted(count, noun) for noun, count in left_out.items())
         kept.append(f"\n**Left out to fit in a comment:** {counts}. `pulumi preview --diff` shows every change.\n")
     return "".join(kept)
 
 
-def _base_errors(comparison: Comparison) -> Iterator[Piece]:
-    if comparison.base_errors:
-        yield "", "\nThe base does not validate, so what could not be read there shows as new:\n\n"
-        errors = sorted(comparison.base_errors)
-        yield from (("base errors", f"- {code(problem)}\n") for problem in errors[:_MAX_BASE_ERRORS])
-        if len(errors) > _MAX_BASE_ERRORS:
-            yield "", f"- and {len(errors) - _MAX_BASE_ERRORS:,} more\n"
+def _stacks(stacks: Collection[str], comparison: Comparison) -> str:
+    return "every stack" if len(stacks) > 1 and set(stacks) == comparison.every_stack else codes(stacks)
 
 
-def _stacks(stacks: Sequence[str], comparison: Comparison) -> str:
-    return "every stack" if len(stacks) > 1 and set(stacks) == comparison.totals.keys() else codes(stacks)
+def _where(sites: Iterable[Site], comparison: Comparison, most: int = 12) -> str:
+    """Such as "`A`, `B` in every stack; `C` in `dev`"."""
+    stacks_of: dict[str, list[str]] = defaultdict(list)
+    for stack, agent in sites:
+        stacks_of[agent].append(stack)
+    agents_in: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for agent, stacks in sorted(stacks_of.items()):
+        agents_in[tuple(stacks)] += [agent] if agent else []
+    return "; ".join(
+        f"{codes(agents, most)} in {_stacks(stacks, comparison)}".lstrip() for stacks, agents in agents_in.items()
+    )
 
 
-def _risks(comparison: Comparison) -> Iterator[Piece]:
-    if comparison.risks:
-        yield "", "\n### Risks\n\n"
-    for risk, details in sorted(comparison.risks.items(), key=lambda item: item[0]):
-        stacks = list(dict.fromkeys(stack for stacks in details.values() for stack in stacks))
-        text = f"- {risk.text}, in {_stacks(stacks, comparison)}"
-        if len(details) == 1:
-            text += "".join(f": {detail}" for detail in details if detail)
-        else:
-            text += "".join(f"\n  - {codes(where)}: {detail}" for detail, where in details.items() if detail)
-        yield "risks", f"{text}\n"
+def _list(items: Collection[str], indent: str, most: int) -> str:
+    rest = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return "".join(f"{indent}- {item}\n" for item in [*list(items)[:most], *rest])
+
+
+def _opening(comparison: Comparison) -> Piece:
+    sites = set[Site]().union(*comparison.changes.values(), *comparison.risks.values())
+    agents, stacks = {site.agent for site in sites} - {""}, {site.stack for site in sites}
+    what = counted(len(agents), "agent") if agents else "the settings"
+    text = f"This change touches {what} in {counted(len(stacks), 'stack')}. A *stack* is one environment."
+    if comparison.changes:
+        text += " What a prompt says is never listed as a risk, so read the changes at the end."
+    return Piece(f"\n{text}\n" if sites else "")
+
+
+def _caveats(comparison: Comparison) -> Iterator[Piece]:
+    if errors := [code(problem) for problem in sorted(comparison.base_errors)]:
+        text = "The base does not validate, so what could not be read there shows as new:"
+        yield Piece(f"\n{text}\n\n{_list(errors, '', _MAX_BASE_ERRORS)}")
+    if comparison.out_of_reach:
+        yield Piece(
+            f"\n**Left out:** what the base had in {codes(sorted(comparison.out_of_reach))}, whose files are not in this "
+            "repository. What is there now shows as new, and an agent that was deleted there does not show.\n"
+        )
 
 
 def _refusals(comparison: Comparison) -> Iterator[Piece]:
-    if comparison.refusals:
-        yield "", "\n**Policy will refuse this deploy:**\n\n"
-    for problem, stacks in sorted(comparison.refusals.items()):
-        yield "policy errors", f"- {codes(stacks)}: {code(f'{problem.place}: {problem.message}')}\n"
+    refusals = [
+        f"In {_stacks(stacks, comparison)}: {code(problem.message)} ({code(problem.place)})"
+        for problem, stacks in sorted(comparison.refusals.items())
+    ]
+    if refusals:
+        yield Piece("\n### The stack's policy will refuse this deploy\n\n")
+        yield Piece(_list(refusals, "", 2 * _MAX_ITEMS), "list of policy errors")
 
 
-def _totals(comparison: Comparison) -> str:
-    rows = ["\n### Deploy\n", "| Stack | New | Changed | Dropped | Agent runs |", "|---|--:|--:|--:|--:|"]
+def _risks(comparison: Comparison) -> Iterator[Piece]:
+    rank = {harm: index for index, harm in enumerate(Harm)}
+    entries = [(risk, sites) for risk, details in comparison.risks.items() for sites in _by_details(details)]
+
+    def order(entry: tuple[Risk, dict[Site, str]]) -> tuple[bool, int]:
+        risk, sites = entry
+        # A disposable stack's connection can still lead anywhere.
+        minor = risk.harm != Harm.CONNECTION and all(site.stack in comparison.disposable for site in sites)
+        return minor, rank[risk.harm]
+
+    if entries:
+        yield Piece("\n### Risks, the most harmful first\n\n")
+    for risk, sites in sorted(entries, key=order):
+        stacks_by_detail: dict[str, dict[str, None]] = defaultdict(dict)
+        for site, detail in sites.items():
+            stacks_by_detail[detail][site.stack] = None
+        where = _where(sites, comparison, _MAX_AGENTS_AT_RISK)
+        details = [f"{codes(stacks)}: {detail}" for detail, stacks in stacks_by_detail.items() if detail]
+        if details and len(stacks_by_detail) == 1:
+            where, details = f"{where}, {next(iter(stacks_by_detail))}", []
+        colon = ":" if any(site.agent for site in sites) else ""
+        text = f"- **{risk.harm.value}{colon}** {where}<br>{risk.text}\n"
+        yield Piece(text + _list(risk.items, "  ", _MAX_ITEMS) + _list(details, "  ", len(details)), "risk")
+    if any(risk.harm in _ABOUT_CASES for risk in comparison.risks):
+        yield Piece(f"\n{_CASES}\n")
+
+
+def _by_details(details: dict[Site, str]) -> Iterable[dict[Site, str]]:
+    """Agents share a line only where they have the same details in the same stacks."""
+    of_agent: dict[str, dict[Site, str]] = defaultdict(dict)
+    for site, detail in details.items():
+        of_agent[site.agent][site] = detail
+    groups: dict[object, dict[Site, str]] = defaultdict(dict)
+    for sites in of_agent.values():
+        groups[tuple((site.stack, detail) for site, detail in sites.items())] |= sites
+    return groups.values()
+
+
+def _deploy(comparison: Comparison) -> Iterator[Piece]:
+    rows = ["| Stack | New agents | Changed | Dropped | Agent runs |", "|---|--:|--:|--:|--:|"]
     for stack, (added, changed, dropped, (least, most)) in comparison.totals.items():
-        runs = f"{least} (up to {most} with retries)" if most > least else str(least)
-        rows.append(f"| {code(stack)} | {added} | {changed} | {dropped} | {runs} |")
-    return "\n".join(rows) + "\n"
+        runs = f"{least:,} (at most {most:,})" if most > least else f"{least:,}"
+        rows.append(f"| {code(stack)} | {added:,} | {changed:,} | {dropped:,} | {runs} |")
+    yield Piece("\n### What a deploy does\n\n" + "\n".join(rows) + "\n")
+    if any(totals.runs.most for totals in comparison.totals.values()):
+        yield Piece(f"\n{_RUNS}\n")
+    if lines := comparison.unprotect_lines:
+        rest = (
+            [f"# and {len(lines) - _MAX_COMMANDS:,} more, which `pulumi preview` names"]
+            if len(lines) > _MAX_COMMANDS
+            else []
+        )
+        text = "**Run this first.** A deploy stops at a protected agent that it should drop, until that is unprotected:"
+        yield Piece(f"\n{text}\n\n{block('sh', [*lines[:_MAX_COMMANDS], *rest])}\n", "list of commands")
+    yield from _remarks(comparison)
 
 
-def _changes(comparison: Comparison) -> Iterator[Piece]:
-    groups: dict[tuple[bool, tuple[Site, ...]], list[Change]] = defaultdict(list)
-    for change, where in comparison.changes.items():
-        groups[change.kind in ("prompt", "var"), tuple(where)].append(change)
-    if groups:
-        yield "", "\n### Changes\n"
-    for (shared, sites), changes in sorted(groups.items(), key=lambda item: (not item[0][0], _agents(item[0][1]))):
-        agents, stacks = _agents(sites), list(dict.fromkeys(site.stack for site in sites))
-        names = list(dict.fromkeys(spell(agent.name) for agent in agents))
-        title = "Stack settings" if not agents else codes(names) if len(names) < 4 else f"{len(names):,} agents"
-        heading = f"\n#### {'Shared by ' if shared else ''}{title}\n\nIn {_stacks(stacks, comparison)}"
-        heading += f": {codes(agents)}\n" if agents else "\n"
-        for change in changes:
-            label = f"{change.kind.capitalize()} " if shared else ""
-            yield "changes", f"{heading}\n{label}{code(change.subject)}\n{diff_block(change.diff)}\n"
+def _remarks(comparison: Comparison) -> Iterator[Piece]:
+    for remark in Remark:
+        if sites := comparison.remarks.get(remark):
+            if remark == Remark.ROUTINE_REPLACE:
+                sites = list(dict.fromkeys(Site(site.stack) for site in sites))
+            yield Piece(f"\n{_REMARKS[remark].format(_where(sites, comparison))}\n")
+
+
+def _changes(comparison: Comparison, max_lines: int) -> Iterator[Piece]:
+    groups: dict[tuple[Site, ...], list[Difference]] = defaultdict(list)
+    for difference, found_at in comparison.changes.items():
+        groups[tuple(found_at)].append(difference)
+
+    def order(sites: tuple[Site, ...]) -> tuple[bool, int, list[str]]:
+        """Settings first, then what reaches the most agents."""
+        agents = sorted({site.agent for site in sites})
+        return agents != [""], -len(agents), agents
+
+    heading = "\n### Changes\n"
+    for sites in sorted(groups, key=order):
+        agents = {site.agent for site in sites}
+        stacks = list(dict.fromkeys(site.stack for site in sites))
+        where = _where(sites, comparison)
+        if agents == {""}:
+            heading += f"\n#### Settings {where}\n"
+        else:
+            heading += f"\n#### {where}\n" if len(agents) < 4 else f"\n#### {len(agents):,} agents\n\n{where}\n"
+        explained: set[object] = set()
+        for each in groups[sites]:
+            label = {"prompt": "Shared prompt " if len(agents) > 1 else "Prompt ", "var": "Var "}.get(each.kind, "")
+            text = f"{heading}\n{label}{code(each.subject)}{each.remark and ': '}{each.remark}\n"
+            text += f"{diff_block(each.lines, max_lines)}\n"
+            for used in sorted(each.uses - explained):
+                values: dict[str, list[str]] = defaultdict(list)
+                for stack in stacks:
+                    values[comparison.values[stack].get(used, "")].append(stack)
+                meanings = (f"{code(value)} in {_stacks(found, comparison)}" for value, found in values.items())
+                text += f"\n{code(used)} is {'; '.join(meanings)}.\n"
+            explained |= each.uses
+            yield Piece(text, "change")
             heading = ""
-
-
-def _agents(sites: Sequence[Site]) -> list[Name]:
-    return sorted({site.agent for site in sites if site.agent}, key=lambda name: (name.name, name))

@@ -1,65 +1,126 @@
-"""The changes that a reviewer must not miss, as Markdown."""
+"""The changes to an agent that a reviewer must not miss."""
 
-from collections.abc import Iterator
-from enum import IntEnum
+from collections.abc import Iterator, Sequence
+from enum import Enum
 from typing import NamedTuple
 
-from agent_provider.definition.agent import Definition
-from agent_provider.definition.cases import Case
-from agent_provider.definition.names import parse_parts, spell
-from agent_provider.definition.references import Kind, references
+from agent_provider.definition.agent import Definition, Grant
+from agent_provider.definition.names import Name, spell
+from agent_provider.definition.references import Kind, called_agents, references
 from agent_provider.definition.spec import model_of, tool_types
-from agent_provider.loading.settings import Policy, Settings
-from agent_provider.review.markdown import code, codes
+from agent_provider.review.markdown import code
 from agent_provider.review.pairs import Pair
 
 
-class Rank(IntEnum):
-    LOSS = 0
-    BRAKES = 1
-    ACCESS = 2
-    BEHAVIOUR = 3
+class Harm(Enum):
+    """Every kind of risk, with its title. The most harmful comes first."""
+
+    # What cannot be undone, or stops an agent from working.
+    CONNECTION = "Connection changed"
+    PROJECT_RENAMED = "Project renamed"
+    STACK_REMOVED = "Stack removed"
+    DROPPED = "Dropped"
+    RENAMED = "Renamed"
+    MOVED = "Moved"
+    BROKEN_CALL = "Call broken"
+    TAKEN_OVER = "Taken over"
+    CANNOT_HOLD = "Cannot be held"
+    # Who can reach which data.
+    NEW_GRANT = "New grant"
+    NEW_DATA = "New data source"
+    NEW_TOOL = "New tool"
+    NOT_SECURE = "No longer secure"
+    REVEALED = "Answers revealed"
+    REFERENCE_QUERY = "New SQL in a test"
+    # What stands between a mistake and the users.
+    POLICY = "Policy loosened"
+    GATE_OFF = "Gate turned off"
+    SMOKE_OFF = "Smoke tests turned off"
+    EVALS_OFF = "Evals turned off"
+    UNPROTECTED = "Protection turned off"
+    REPLACE_ON = "Replace turned on"
+    REPLACED = "Replaced"
+    HOLD_LIFTED = "Hold lifted"
+    TEST_REMOVED = "Test removed"
+    TEST_WEAKENED = "Test weakened"
+    PASS_RATE = "Pass rate lowered"
+    TEST_ROLE = "Tests run as another role"
+    JUDGE = "Judge changed"
+    REFERENCES = "Reference checks loosened"
+    # What users will notice.
+    REVOKED = "Grant removed"
+    MODEL = "Model changed"
 
 
 class Risk(NamedTuple):
-    """`detail` differs from stack to stack, such as a qualified name. The rest is what makes two risks the same."""
+    """Its texts are Markdown, and name neither the agent nor the stack, so that equal risks can be shown as one."""
 
-    rank: Rank
+    harm: Harm
     text: str
+    # A list to show under the text.
+    items: tuple[str, ...] = ()
+    # What may differ from stack to stack, such as a qualified name.
     detail: str = ""
+
+
+_LOSS = "with its versions and its monitoring history"
+_ALLOWS = {"USAGE": "talk to the agent", "MONITOR": "read the agent's conversations", "MODIFY": "change the agent"}
+
+
+def is_routine_replace(pair: Pair) -> bool:
+    """A stack that always replaces its agents and does not protect them has said that it does not mind."""
+    return all(agent and agent.options.strategy == "replace" and not agent.protect for agent in pair)
+
+
+def is_replaced(pair: Pair) -> bool:
+    return pair.released and not pair.created and pair.new is not None and pair.new.options.strategy == "replace"
 
 
 def agent_risks(pair: Pair, *, stack_unprotected: bool) -> Iterator[Risk]:
     old, new = pair
-    agent = code(spell(pair.name.name))
     if new is None:
-        assert old
-        blocked = "the deploy stops until it is unprotected" if old.protect else ""
-        yield Risk(Rank.LOSS, f"**Dropped:** {agent}", code(pair.name) + (f" ({blocked})" if blocked else ""))
+        yield Risk(Harm.DROPPED, f"The agent is deleted, {_LOSS}.")
         return
     after = new.definition
     before = old.definition if old else Definition(after.name, {})
-    if old and pair.moved:
-        what = "Moved" if before.name.name == after.name.name else "Renamed"
-        loss = "the old agent is dropped, with its history"
-        yield Risk(Rank.LOSS, f"**{what}:** {agent}, and {loss}", f"{code(before.name)} to {code(after.name)}")
-    elif old and pair.released and new.options.strategy == "replace":
-        yield Risk(Rank.LOSS, f"**Replaced:** {agent} loses its monitoring history and evaluation runs")
+    if pair.moved:
+        renamed = before.name.name != after.name.name
+        was, now = (code(spell(*name[_differing_parts(before.name, after.name)])) for name in (before.name, after.name))
+        text = f"A new agent is created, and the old one is deleted {_LOSS}."
+        yield Risk(Harm.RENAMED if renamed else Harm.MOVED, text, detail=f"from {was} to {now}")
+    if is_replaced(pair) and not is_routine_replace(pair):
+        yield Risk(Harm.REPLACED, "It loses its versions, its monitoring history and its evaluation runs.")
+    if pair.held and pair.created:
+        yield Risk(Harm.CANNOT_HOLD, "It is not deployed yet, so the deploy fails. Remove its `hold`.")
+    if pair.hold_lifted:
+        yield Risk(Harm.HOLD_LIFTED, "Whatever changed while it was held ships now, and is not shown here.")
     if old and old.protect and not new.protect and not stack_unprotected:
-        yield Risk(Rank.BRAKES, f"**Protection turned off:** {agent}")
+        yield Risk(Harm.UNPROTECTED, "Removing its file would then delete it with no further step.")
     if before.secure and not after.secure:
-        yield Risk(Rank.ACCESS, f"**No longer secure:** anyone who may use {agent} can read its spec")
-    for grant in sorted(after.grants - before.grants):
-        yield Risk(Rank.ACCESS, f"**New grant:** {grant.privilege} on {agent} to {code(spell(*grant.grantee))}")
+        yield Risk(Harm.NOT_SECURE, "Anyone who may use it can read its prompts and tools.")
+    yield from (
+        _grant(Harm.NEW_GRANT, grant, "gets", "which lets it") for grant in sorted(after.grants - before.grants)
+    )
+    yield from (_grant(Harm.REVOKED, grant, "loses", "which let it") for grant in sorted(before.grants - after.grants))
     if old and model_of(before.spec) != model_of(after.spec):
-        change = f"{code(model_of(before.spec))} to {code(model_of(after.spec))}"
-        yield Risk(Rank.BEHAVIOUR, f"**Model changed:** {agent}", change)
-    yield from _test_risks(agent, before, after)
-    if pair.released:
-        yield from _tool_risks(agent, before, after)
+        change = f"from {code(model_of(before.spec))} to {code(model_of(after.spec))}"
+        yield Risk(Harm.MODEL, "Its answers, speed and cost may all change.", detail=change)
+    if pair.has_new_spec:
+        yield from _tool_risks(before, after)
 
 
-def _tool_risks(agent: str, before: Definition, after: Definition) -> Iterator[Risk]:
+def _differing_parts(old: Name, new: Name) -> slice:
+    return slice(2, 3) if old[:2] == new[:2] else slice(0, 2) if old.name == new.name else slice(0, 3)
+
+
+def _grant(harm: Harm, grant: Grant, verb: str, effect: str) -> Risk:
+    role = code(spell(*grant.grantee)) + (" (every user)" if grant.grantee == ("PUBLIC",) else "")
+    return Risk(harm, f"The role {role} {verb} {grant.privilege}, {effect} {_ALLOWS[grant.privilege]}.")
+
+
+def _tool_risks(before: Definition, after: Definition) -> Iterator[Risk]:
+    if before.name == after.name and {**before.spec, "instructions": None} == {**after.spec, "instructions": None}:
+        return  # The usual change, which need not cost a search of both specs.
     known = set(references(before.name, before.spec).values())
     sources: dict[str, list[str]] = {}
     for path, target in references(after.name, after.spec).items():
@@ -69,63 +130,20 @@ def _tool_risks(agent: str, before: Definition, after: Definition) -> Iterator[R
     old_tools = tool_types(before.spec)
     for tool, kind in tool_types(after.spec).items():
         if old_tools.get(tool) != kind:
-            yield Risk(
-                Rank.ACCESS, f"**New tool:** {code(tool)} ({code(kind)}) in {agent}", ", ".join(sources.pop(tool, ()))
-            )
+            text = f"It gains {code(tool)}, of type {code(kind)}."
+            yield Risk(Harm.NEW_TOOL, text, detail=", ".join(sources.pop(tool, ())))
     for user, targets in sources.items():
-        yield Risk(Rank.ACCESS, f"**New data source:** for {code(user)} in {agent}", ", ".join(targets))
+        yield Risk(Harm.NEW_DATA, f"{code(user)} reaches something that the agent did not.", detail=", ".join(targets))
 
 
-def _checks(case: Case) -> set[tuple[str, str]]:
-    return {(key, value) for turn in case.turns for key, values in vars(turn.expect).items() for value in values}
-
-
-def _test_risks(agent: str, before: Definition, after: Definition) -> Iterator[Risk]:
-    by_name = {case.name: case for case in after.cases}
-    for case in before.cases:
-        kept = by_name.get(case.name) or next((other for other in after.cases if other.turns == case.turns), None)
-        if kept is None:
-            yield Risk(Rank.BRAKES, f"**Test removed:** {code(case.name)} from {agent}")
-        elif lost := sorted(_checks(case) - _checks(kept)):
-            checks = codes(f"{key}: {value}" for key, value in lost)
-            yield Risk(Rank.BRAKES, f"**Test weakened:** {code(case.name)} of {agent} no longer checks {checks}")
-
-
-def setting_risks(old: Settings, new: Settings) -> Iterator[Risk]:
-    strictness = ["skip", "warn", "error"].index
-    brakes = {
-        "**Gate turned off:** specs reach users untried": old.gate and not new.gate,
-        "**Smoke tests turned off**": old.smoke and not new.smoke,
-        "**Protection turned off** for the stack": old.protect and not new.protect,
-        "**Replace turned on:** releases lose history": (old.update_strategy, new.update_strategy)
-        == ("alter", "replace"),
-        "**Answers revealed** in state and logs": new.reveal_answers and not old.reveal_answers,
-        "**Reference checks loosened**": strictness(new.references) < strictness(old.references),
-        "**Tests no longer run as an end user**": old.smoke_role and not new.smoke_role,
-    }
-    yield from (Risk(Rank.BRAKES, text) for text, happened in brakes.items() if happened)
-    for entry in new.adopt:
-        if (entry.overwrite or entry.from_stack) and entry not in old.adopt:
-            how = "overwritten" if entry.overwrite else "taken from another stack"
-            yield Risk(Rank.LOSS, f"**Taken over:** {code(entry.name)} is {how}")
-    yield from (Risk(Rank.BRAKES, f"**Policy loosened:** {how}") for how in _loosened(old.policy, new.policy))
-
-
-def _loosened(old: Policy, new: Policy) -> Iterator[str]:
-    lists = {
-        "models": (old.models, new.models),
-        "toolTypes": (old.tool_types, new.tool_types),
-        "databases": (old.databases, new.databases),
-    }
-    for key, (before, after) in lists.items():
-        if before is not None and after is None:
-            yield f"`{key}` no longer limits anything"
-        elif before is not None and after is not None and (added := sorted(set(after) - set(before))):
-            yield f"`{key}` now allows {codes(added)}"
-    for (unit, was), (_, now) in zip(old.max_budget, new.max_budget, strict=True):
-        if was is not None and (now is None or now > was):
-            yield f"`maxBudget.{unit}` goes from {was} to {now or 'no limit'}"
-    if freed := sorted(set(map(parse_parts, old.forbidden_roles)) - set(map(parse_parts, new.forbidden_roles))):
-        yield f"{codes(spell(*role) for role in freed)} may now be granted"
-    if old.require_smoke and not new.require_smoke:
-        yield "smoke tests are no longer required"
+def broken_calls(pairs: Sequence[Pair]) -> Iterator[tuple[Name, Risk]]:
+    """Each caller of an agent that this change drops, renames or moves."""
+    gone = {pair.old.definition.name: pair for pair in pairs if pair.old and pair.dropped}
+    for pair in pairs if gone else ():
+        # A held caller keeps the calls that it has, whatever its file now says.
+        caller = pair.old if pair.held else pair.new
+        for callee in called_agents(pair.name, caller.definition.spec) if caller else ():
+            if callee in gone:
+                fate = "drops" if gone[callee].new is None else "gives another name"
+                text = f"It still calls {code(spell(callee.name))}, which this change {fate}."
+                yield pair.name, Risk(Harm.BROKEN_CALL, text)

@@ -4,15 +4,12 @@ import pytest
 from markdown_it import MarkdownIt
 
 from support.docs import assert_documented
-from support.samples import CASE, analyst, calling, spec, tool
+from support.reviews import risks
+from support.samples import CASE, analyst, calling, runs, spec, tool
 
 
 def review(workspace, *arguments):
     return workspace.cli("review", "--base", "HEAD", *arguments).stdout
-
-
-def risks(text):
-    return re.findall(r"^- \*\*(.*?):?\*\*", text, re.MULTILINE)
 
 
 def test_a_pull_request_shows_its_four_changes_and_nothing_else(workspace):
@@ -31,14 +28,14 @@ def test_a_pull_request_shows_its_four_changes_and_nothing_else(workspace):
     workspace.remove("stock_planner")
 
     text = workspace.cli("review", "--base", "main").stdout
-    assert risks(text) == ["Dropped", "Replaced", "New grant", "New tool"]
+    assert risks(text) == ["Dropped", "New grant", "New tool"]
     assert re.findall(r"^`(.*)`\n```diff", text, re.MULTILINE) == [
-        "grants",
         "spec.instructions.orchestration",
         "spec.tools.Contracts",
         "spec.tool_resources.Contracts",
     ]
     assert "SUPPORT_ASSISTANT" not in text
+    assert text.count("`PUBLIC`") == 1
     assert_documented("docs/review.md", "review", text)
 
 
@@ -48,7 +45,7 @@ def test_a_shared_prompt_and_a_var_are_shown_once(workspace):
     workspace.edit("stacks/Pulumi.staging.yaml", "claude-sonnet-5", "claude-opus-5")
     text = review(workspace)
     assert (text.count("Do not guess."), text.count("+ claude-opus-5"), text.count("```diff")) == (1, 1, 2)
-    assert "| `prod` | 0 | 3 | 0 | 12 (up to 24 with retries) |" in text
+    assert "| `prod` | 0 | 3 | 0 | 15 (at most 48) |" in text
     assert "Model changed" not in review(workspace, "--stack", "prod")
 
 
@@ -62,6 +59,9 @@ RISKS = {
     "Test weakened": ({"smoke": [CASE | {"expect": {"contains": ["a"]}}]}, {}),
     "Protection turned off": ({"protect": False}, {}),
     "No longer secure": ({"secure": False}, {}),
+    "Evals turned off": ({}, {"evals": False}),
+    "Judge changed": ({}, {"judgeModel": "small"}),
+    "Reference checks loosened": ({}, {"references": "skip"}),
     "Gate turned off": ({}, {"gate": False}),
     "Replace turned on": ({}, {"updateStrategy": "replace"}),
     "Answers revealed": ({}, {"revealAnswers": True}),
@@ -94,7 +94,7 @@ def test_a_caller_is_counted_in_the_runs(workspace):
     workspace.agent(spec=spec("one"), smoke=[CASE])
     workspace.commit()
     workspace.agent(spec=spec("two"), smoke=[CASE])
-    assert "| `dev` | 0 | 1 | 0 | 4 (up to 6 with retries) |" in review(workspace)
+    assert "| `dev` | 0 | 1 | 0 | 4 (at most 6) |" in review(workspace)
 
 
 def test_a_base_that_does_not_validate_is_reviewed_and_none_of_its_code_runs(workspace):
@@ -148,7 +148,7 @@ def test_text_stays_inside_code(workspace):
 
 def test_a_huge_review_fits_in_a_comment_and_says_what_it_left_out(workspace):
     for version in ("old", "new"):
-        for number in range(40):
+        for number in range(80):
             workspace.agent(
                 f"a{number}", spec=spec("".join(f"{version} {number} line {n} {'x' * 40}\n" for n in range(100)))
             )
@@ -159,3 +159,94 @@ def test_a_huge_review_fits_in_a_comment_and_says_what_it_left_out(workspace):
     assert re.search(r"Left out to fit in a comment:\*\* \d+ changes", text)
     assert "more lines left out" in text
     assert text.count("```") % 2 == 0
+
+
+def test_an_agent_in_a_linked_folder_is_dropped_and_changed_like_any_other(workspace):
+    workspace.agent(spec=spec())
+    for name in ("kept", "gone"):
+        workspace.write(f"stacks/team/{name}.yaml", f"spec: {{instructions: {{response: {name}}}}}")
+    (workspace.path / "stacks/agents/team").symlink_to("../team")
+    workspace.commit()
+    assert "No agent and no setting changes" in review(workspace)
+    (workspace.path / "stacks/team/gone.yaml").unlink()
+    workspace.edit("stacks/team/kept.yaml", "kept", "edited")
+    text = review(workspace)
+    assert "**Dropped:** `GONE`" in text and "- kept\n+ edited" in text
+
+
+def test_a_link_out_of_the_repository_is_said_to_be_left_out(workspace):
+    workspace.agent(spec=spec())
+    workspace.write("../outside/far.yaml", "spec: {instructions: {response: far}}")
+    (workspace.path / "stacks/agents/team").symlink_to("../../../outside")
+    (workspace.path / "stacks/agents/loop").symlink_to(".")
+    workspace.commit()
+    (workspace.path / "stacks/agents/loop").unlink()
+    (workspace.path.parent / "outside/far.yaml").unlink()
+    assert "**Left out:** what the base had in `stacks/agents/team`" in review(workspace)
+
+
+def test_check_warns_of_a_call_to_an_agent_that_no_file_defines(workspace):
+    workspace.agent("caller", spec=calling("helper"))
+    workspace.agent("far", spec=calling("OTHER.SCHEMA.AGENT"))
+    output = workspace.cli("check").output
+    assert "caller.yaml:10:19: warning: this calls DB.S.HELPER, which no file defines" in output
+    assert "OTHER" not in output
+
+
+def release(workspace, *responses, **file):
+    for response in responses:
+        workspace.agent(**{"spec": spec(response), "smoke": [CASE]} | file)
+        workspace.commit()
+
+
+@pytest.mark.parametrize(
+    ("earlier", "skipped"), [("ab", True), ("cab", True), ("acb", False), ("bab", False), ("abab", True), ("b", False)]
+)
+def test_the_gate_is_said_to_be_skipped_exactly_when_a_deploy_skips_it(workspace, engine, earlier, skipped):
+    release(workspace, *earlier)
+    workspace.agent(spec=spec("a"), smoke=[CASE])
+    text = review(workspace)
+    assert ("**Gate skipped:** `HELPER`" in text) == skipped
+
+    for response in (*earlier, "a"):
+        engine.emulator.statements.clear()
+        engine.up(spec=spec(response), smoke=[CASE])
+    assert any("_GATE_" in each for each in runs(engine.emulator.statements)) != skipped
+    assert f"| {len(runs(engine.emulator.statements))} (at most 4) |" in text
+
+
+def test_a_revert_is_found_past_changes_that_left_the_spec_alone(workspace):
+    release(workspace, "a", "b")
+    release(workspace, "b", comment="Later")
+    workspace.stack(vars={"unused": "x"})
+    workspace.commit()
+    workspace.agent(spec=spec("a"), smoke=[CASE], comment="Later")
+    text = review(workspace)
+    assert "Gate skipped" in text and "| 1 (at most 4) |" in text
+    for other in ({"smoke": [CASE, {"ask": "More?"}]}, {"revision": "2"}):
+        workspace.agent(**{"spec": spec("a"), "smoke": [CASE]} | other)
+        assert "Gate skipped" not in review(workspace)
+
+
+@pytest.mark.parametrize("through", ["prompt", "var", "var in a prompt", "override"])
+def test_a_revert_outside_the_agents_file(workspace, through):
+    def write(text):
+        override = {"helper": {"spec": spec(text)}} if through == "override" else {}
+        workspace.stack(vars={"text": text} if "var" in through else {}, overrides=override)
+        workspace.write("stacks/prompts/p.md", {"prompt": text, "var in a prompt": "${var.text}"}.get(through, "p"))
+
+    workspace.agent(spec=spec("${var.text}" if through == "var" else "${prompt.p}"), smoke=[CASE])
+    for text in "ab":
+        write(text)
+        workspace.commit()
+    write("a")
+    assert "Gate skipped" in review(workspace)
+
+
+def test_a_shallow_clone_says_that_it_cannot_tell(workspace):
+    release(workspace, "a", "b")
+    workspace.git("clone", "--depth", "1", f"file://{workspace.path}", "../clone")
+    workspace.path = workspace.path.parent / "clone"
+    workspace.agent(spec=spec("a"), smoke=[CASE])
+    text = review(workspace)
+    assert "too shallow" in text and "Gate skipped" not in text

@@ -8,8 +8,9 @@ from agent_provider.cli import options
 from agent_provider.cli.project import open_project
 from agent_provider.loading.project import Project
 from agent_provider.review.comparison import compare
-from agent_provider.review.git import Commit
+from agent_provider.review.git import CommitFiles, Repository
 from agent_provider.review.render import render
+from agent_provider.review.reverts import History
 
 
 @click.command("review")
@@ -18,5 +19,8 @@ from agent_provider.review.render import render
 def command(base: str, stacks: tuple[str, ...]) -> None:
     """Print what a change does to each stack, as Markdown. Needs no login."""
     head = open_project()
-    with Commit(Path(), base) as commit:
-        click.echo(render(compare(Project(commit), head, stacks), base), nl=False)
+    with Repository(Path(), base) as repository:
+        files = CommitFiles(repository, repository.base)
+        comparison = compare(Project(files), head, stacks, History(repository))
+    comparison.out_of_reach = files.out_of_reach
+    click.echo(render(comparison, base), nl=False)

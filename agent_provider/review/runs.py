@@ -1,0 +1,67 @@
+"""How many billed agent runs a deploy costs, by the rules that the deploy itself follows."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from agent_provider.definition.cases import GoldenSet
+from agent_provider.definition.names import Name
+from agent_provider.loading.agents import LoadedAgent
+from agent_provider.loading.stack import Stack
+from agent_provider.planning.gating import Callees, Move, choose_tests
+from agent_provider.planning.record import cases_digest
+from agent_provider.review.pairs import Pair
+from agent_provider.testing.rules import gate_runs
+
+
+class Runs(NamedTuple):
+    # If every answer passes.
+    least: int
+    # With every retry, and every release that the files leave open.
+    most: int
+
+
+def is_gated(agent: LoadedAgent) -> bool:
+    return choose_tests(Move.NEW_SPEC, agent.definition, agent.options, "", Callees()).gate
+
+
+def deploy_runs(head: Stack, pairs: Sequence[Pair], going_back: Collection[Name]) -> Runs:
+    released = {pair.name for pair in pairs if pair.released and not pair.created}
+    # What changed during a hold is not in this change, and may be a new spec.
+    perhaps_released = released | {pair.name for pair in pairs if pair.hold_lifted}
+    possibilities = [released] if released == perhaps_released else [released, perhaps_released]
+    least = most = 0
+    for pair in pairs:
+        if pair.new is None or pair.held:
+            continue
+        callees = head.reached_from(pair.name)
+        outcomes = [
+            _runs(pair, move, Callees(tuple(str(callee) for callee in callees if callee in others)))
+            for move in _possible_moves(pair, going_back)
+            for others in possibilities
+        ]
+        least += min(each.least for each in outcomes)
+        most += max(each.most for each in outcomes)
+    return Runs(least, most)
+
+
+def _possible_moves(pair: Pair, going_back: Collection[Name]) -> Iterator[Move]:
+    """Only the stack's state could tell which of two it will be."""
+    if pair.released or pair.hold_lifted:
+        yield Move.NEW_SPEC
+    if not pair.released:
+        yield Move.SAME_SPEC
+    if pair.name in going_back:
+        yield Move.WAY_BACK
+
+
+def _runs(pair: Pair, move: Move, callees: Callees) -> Runs:
+    old, new = pair
+    assert new
+    agent, options = new.definition, new.options
+    was_asked = move == Move.SAME_SPEC and old and (old.options.smoke or old.options.gate)
+    choice = choose_tests(move, agent, options, cases_digest(old.definition) if old and was_asked else "", callees)
+    least, most = gate_runs(choice.probe, GoldenSet(), deployed=False)
+    if not choice.gate:
+        return Runs(least, most)
+    in_gate = gate_runs(agent.cases, agent.evals if options.evals else GoldenSet(), deployed=not pair.created)
+    return Runs(least + in_gate[0], most + in_gate[1])
