@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from agent_provider.definition import fields
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.cases import Case
-from agent_provider.definition.spec import compact, mapping
+from agent_provider.definition.spec import compact
 from agent_provider.definition.text import changed_fields, line_diff
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.planning import properties
@@ -59,12 +59,10 @@ class AgentChanges:
 
     def _fields(self) -> Iterator[Difference]:
         before, after = self._values()
-        written: list[dict[str, Any]] = []
         for field in changed_fields(before, after):
             if field == f"spec.{fields.TOOL_ORDER}" and not _reordered(before.get(field, []), after.get(field, [])):
                 continue
-            written = written or [_written(self._base, self._old), _written(self._head, self._new)]
-            was, now = (side.get(field) for side in written)
+            was, now = _written(self._base, self._old, field), _written(self._head, self._new, field)
             comparable = (was is None, now is None) == (field not in before, field not in after)
             traced = self._traced(field, was, now) if comparable else None
             yield from traced or [Difference("field", field, field_diff(before, after, field))]
@@ -163,12 +161,16 @@ class AgentChanges:
             yield Difference("field", "evals", tuple(lines), remark, uses)
 
 
-def _written(side: Side, agent: LoadedAgent | None) -> dict[str, Any]:
+def _written(side: Side, agent: LoadedAgent | None, field: str) -> object:
+    """A field as the agent's file has it. None if it is not written under that name."""
     if agent is None:
-        return {}
+        return None
     template = side.template(agent)
-    whole = {each.key: template[each.key].plain() for each in properties.PROPERTIES if not each.itemised}
-    return whole | fields.labelled(mapping(template["spec"].plain()))
+    key, _, inner = field.partition(".")
+    if key != "spec":
+        return template[field].plain()
+    section = inner.partition(".")[0]
+    return fields.labelled({section: template["spec"][section].plain()}).get(field)
 
 
 def _reordered(before: Sequence[str], after: Sequence[str]) -> bool:

@@ -1,25 +1,38 @@
 """A project's files at earlier commits. They are read as data: nothing is checked out and no filter or hook runs."""
 
 import os
-import posixpath
 import subprocess
+from collections import deque
 from collections.abc import Iterable
+from enum import Enum, auto
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
 from agent_provider.errors import AgentError
 from agent_provider.loading.files import MAX_FOLDERS
-from agent_provider.loading.problems import Place, refuse
+from agent_provider.loading.nodes import Node
+from agent_provider.loading.problems import Place, Problems, refuse
+from agent_provider.loading.project import Project
 
-_LINK, _FOLDER, _SUBMODULE = "120000", "040000", "160000"
+_MAX_LINKS_FOLLOWED = 40
 
 
-class GitObject(NamedTuple):
-    # "blob" or "tree". Otherwise git's word for why there is neither: "symlink" is a link out of the repository.
-    kind: str
-    id: str
-    content: bytes
+class EntryKind(Enum):
+    FILE = auto()
+    FOLDER = auto()
+    LINK = auto()
+    # A submodule, or a link to something that the commit does not hold.
+    OUT_OF_REACH = auto()
+    MISSING = auto()
+
+
+_KINDS = {"040000": EntryKind.FOLDER, "120000": EntryKind.LINK, "160000": EntryKind.OUT_OF_REACH}
+
+
+class TreeEntry(NamedTuple):
+    kind: EntryKind
+    id: str = ""
 
 
 class Repository:
@@ -36,8 +49,8 @@ class Repository:
             reason = error.stderr.strip().removeprefix("fatal: ")
             advice = "Run this inside the repository, and `git fetch` the ref if the clone is shallow"
             raise AgentError(f"git cannot find the commit {base!r}: {reason}. {advice}") from None
-        self._trees: dict[str, list[tuple[str, str, str]]] = {}
-        command = ["git", "cat-file", "--batch", "--follow-symlinks"]
+        self._trees: dict[str, dict[str, TreeEntry]] = {}
+        command = ["git", "cat-file", "--batch"]
         self._objects = subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def _git(self, *arguments: str, given: str = "") -> str:
@@ -47,31 +60,47 @@ class Repository:
         )
         return run.stdout
 
-    def fetch(self, name: str) -> GitObject:
+    def content(self, id_: str) -> bytes:
         requests, replies = self._objects.stdin, self._objects.stdout
         assert requests and replies
-        requests.write(f"{name}\n".encode())
+        requests.write(f"{id_}\n".encode())
         requests.flush()
-        header = replies.readline().decode(errors="replace").split()
-        if not header[-1].isdigit():
-            return GitObject(header[-1], "", b"")
-        content = replies.read(int(header[-1]) + 1)[:-1]
-        return GitObject(header[-2], header[0] if len(header) == 3 else "", content)
+        size = replies.readline().split()[-1:]
+        if not (size and size[0].isdigit()):
+            raise AgentError(
+                f"git does not have the object {id_}, which the base needs. Run `git fetch`, or clone again"
+            )
+        return replies.read(int(size[0]) + 1)[:-1]
 
-    def at(self, commit: str, path: str) -> GitObject:
-        """`path` starts at the project's folder, and may lead through links."""
-        from_top = posixpath.normpath(self._prefix + path)
-        if from_top.split("/")[0] in ("..", ""):
-            return GitObject("symlink", "", b"")
-        return self.fetch(f"{commit}:{'' if from_top == '.' else from_top}")
-
-    def entries(self, tree: str) -> list[tuple[str, str, str]]:
-        """The mode, id and name of what a folder holds."""
+    def entries(self, tree: str) -> dict[str, TreeEntry]:
+        """What a folder holds, by name. A commit stands for its top folder."""
         if tree not in self._trees:
             rows = (row.split("\t", 1) for row in self._git("ls-tree", "-z", "--full-tree", tree).split("\0")[:-1])
-            # A line break would end a request to git.
-            self._trees[tree] = [(info[:6], info.split()[2], name) for info, name in rows if "\n" not in name]
+            self._trees[tree] = {
+                name: TreeEntry(_KINDS.get(info[:6], EntryKind.FILE), info.split()[2]) for info, name in rows
+            }
         return self._trees[tree]
+
+    def find(self, commit: str, path: str) -> TreeEntry:
+        """`path` starts at the project's folder. Git can follow links too, but not one that starts with `./`."""
+        trail, links = [TreeEntry(EntryKind.FOLDER, commit)], 0
+        steps = deque(PurePosixPath(self._prefix, path).parts)
+        while steps:
+            step = steps.popleft()
+            if step == "/" or (step == ".." and len(trail) == 1) or links > _MAX_LINKS_FOLLOWED:
+                return TreeEntry(EntryKind.OUT_OF_REACH)
+            if step == "..":
+                trail.pop()
+                continue
+            entry = self.entries(trail[-1].id).get(step) if trail[-1].kind == EntryKind.FOLDER else None
+            if entry is None or entry.kind == EntryKind.OUT_OF_REACH:
+                return entry or TreeEntry(EntryKind.OUT_OF_REACH if links else EntryKind.MISSING)
+            if entry.kind == EntryKind.LINK:
+                steps.extendleft(reversed(PurePosixPath(os.fsdecode(self.content(entry.id))).parts))
+                links += 1
+            else:
+                trail.append(entry)
+        return trail[-1]
 
     def before_changes_to(self, paths: Iterable[str], most: int) -> tuple[list[str], bool]:
         """The parent of each commit that changed one of these files, among the base's last `most`, newest first.
@@ -108,36 +137,41 @@ class CommitFiles:
         # Submodules, and links to what the repository does not hold. The commit does not say what they held.
         self.out_of_reach: set[str] = set()
 
-    def _follow(self, path: str) -> GitObject:
-        found = self._repository.at(self._commit, path)
-        if found.kind in ("symlink", "dangling"):
-            self.out_of_reach.add(path)
-        return found
-
     def paths(self, folder: str, *, deep: bool) -> list[str]:
-        top = self._follow(folder)
         found = []
-        # Each folder, with the ids of those that lead to it and its own. The list grows as it is read.
-        folders = [(folder, [top.id])] if top.kind == "tree" else []
-        for parent, trail in folders:
-            for mode, id_, name in self._repository.entries(trail[-1]):
-                path = name if parent == "." else f"{parent}/{name}"
-                kind = {_FOLDER: "tree", _SUBMODULE: "submodule"}.get(mode, "blob")
-                if name.startswith("."):
-                    continue
-                if mode == _LINK:
-                    kind, id_, _ = self._follow(path) if deep else self._repository.at(self._commit, path)
-                if kind == "blob":
-                    self.ids[path] = id_
-                    found.append(path)
-                elif deep and kind == "submodule":
-                    self.out_of_reach.add(path)
-                elif deep and kind == "tree" and id_ not in trail and len(folders) <= MAX_FOLDERS:
-                    folders.append((path, [*trail, id_]))
+        # Each path, with the ids of the folders that lead to it. The list grows as it is read.
+        waiting: list[tuple[str, TreeEntry, list[str]]] = [(folder, TreeEntry(EntryKind.LINK), [])]
+        folders = 0
+        for path, listed, trail in waiting:
+            kind, id_ = self._repository.find(self._commit, path) if listed.kind == EntryKind.LINK else listed
+            if kind == EntryKind.FILE and trail:
+                self.ids[path] = id_
+                found.append(path)
+            elif kind == EntryKind.OUT_OF_REACH and (deep or not trail):
+                self.out_of_reach.add(path)
+            elif kind == EntryKind.FOLDER and (deep or not trail) and id_ not in trail and folders <= MAX_FOLDERS:
+                folders += 1
+                for name, entry in self._repository.entries(id_).items():
+                    if not name.startswith("."):
+                        waiting.append((name if path == "." else f"{path}/{name}", entry, [*trail, id_]))
         return found
 
     def read(self, path: str) -> bytes:
-        found = self._repository.fetch(self.ids[path]) if path in self.ids else self._follow(path)
-        if found.kind != "blob":
+        """Only a file that has been listed can be read."""
+        if path not in self.ids:
             raise refuse(Place(path), "the commit holds no file here")
-        return found.content
+        return self._repository.content(self.ids[path])
+
+
+class BaseProject(Project):
+    """The project at a commit. An agent's file that is the same in the head is not parsed a second time."""
+
+    def __init__(self, files: CommitFiles, head: Project) -> None:
+        super().__init__(files)
+        self._head = head
+
+    def _read(self, path: str, problems: Problems, content: bytes | None = None) -> Node | None:
+        parsed = self._head.agent_files.get(path) if content is None else None
+        if parsed and self.files.read(path) == self._head.files.read(path):
+            return parsed
+        return super()._read(path, problems, content)

@@ -118,8 +118,8 @@ def _caveats(comparison: Comparison) -> Iterator[Piece]:
         yield Piece(f"\n{text}\n\n{_list(errors, '', _MAX_BASE_ERRORS)}")
     if comparison.out_of_reach:
         yield Piece(
-            f"\n**Left out:** what the base had in {codes(sorted(comparison.out_of_reach))}, whose files are not in this "
-            "repository. What is there now shows as new, and an agent that was deleted there does not show.\n"
+            f"\n**Left out:** what the base had in {codes(sorted(comparison.out_of_reach))}, whose files are "
+            "not in this repository. What is there now shows as new, and a deleted agent does not show.\n"
         )
 
 

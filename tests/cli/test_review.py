@@ -165,7 +165,7 @@ def test_an_agent_in_a_linked_folder_is_dropped_and_changed_like_any_other(works
     workspace.agent(spec=spec())
     for name in ("kept", "gone"):
         workspace.write(f"stacks/team/{name}.yaml", f"spec: {{instructions: {{response: {name}}}}}")
-    (workspace.path / "stacks/agents/team").symlink_to("../team")
+    (workspace.path / "stacks/agents/team").symlink_to("./../team/")
     workspace.commit()
     assert "No agent and no setting changes" in review(workspace)
     (workspace.path / "stacks/team/gone.yaml").unlink()

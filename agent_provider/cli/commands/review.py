@@ -6,9 +6,8 @@ import click
 
 from agent_provider.cli import options
 from agent_provider.cli.project import open_project
-from agent_provider.loading.project import Project
 from agent_provider.review.comparison import compare
-from agent_provider.review.git import CommitFiles, Repository
+from agent_provider.review.git import BaseProject, CommitFiles, Repository
 from agent_provider.review.render import render
 from agent_provider.review.reverts import History
 
@@ -21,6 +20,6 @@ def command(base: str, stacks: tuple[str, ...]) -> None:
     head = open_project()
     with Repository(Path(), base) as repository:
         files = CommitFiles(repository, repository.base)
-        comparison = compare(Project(files), head, stacks, History(repository))
+        comparison = compare(BaseProject(files, head), head, stacks, History(repository))
     comparison.out_of_reach = files.out_of_reach
     click.echo(render(comparison, base), nl=False)
