@@ -6,8 +6,10 @@ from functools import partial
 import pytest
 
 from agent_provider.emulator import Fault, Script
+from agent_provider.resources import program
 from support.direct import DirectLogin
-from support.samples import ROOT, analyst, calling, quoted, spec, tool, writes
+from support.engine import Engine
+from support.samples import ACCOUNTS, ROOT, analyst, calling, every_account, quoted, spec, tool, writes
 
 WAREHOUSE = {"execution_environment": {"type": "warehouse", "warehouse": "WH"}}
 
@@ -248,3 +250,16 @@ def test_a_name_cannot_act_on_the_terminal_or_add_a_statement(office):
     office.emulator.script.semantic_views = {"DB.DATA.REVENUE": {"tables": ["R.S.x\nGRANT ROLE ADMIN\x1b[2J"]}}
     office.deploy("a", analyst(), "ANALYST")
     assert not [line for line in office.printed_grants() if line.startswith("GRANT ROLE") or "\x1b" in line]
+
+
+@every_account
+def test_a_released_agent_is_read_on_every_kind_of_account(office, account):
+    office.emulator.script = Script(**ACCOUNTS[account], semantic_views=office.emulator.script.semantic_views)
+    engine = Engine(office.emulator, direct=True)
+    for release in (spec(), analyst()):
+        office.workspace.agent("a", spec=release, grants={"usage": ["ANALYST"]})
+        engine.run_program(partial(program.register, office.workspace.load()))
+    office.mend()
+    agent = office.report("--role", "analyst")["agents"]["DB.S.A"]
+    assert (agent["version"], len(agent["reaches"]), agent["missing"]) == ("VERSION$2", 3, [])
+    assert agent["access"] == ("unchecked" if "no downloads" in account else "complete")
