@@ -6,6 +6,8 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -18,11 +20,15 @@ UP = ("pulumi", "up", "--yes", "--skip-preview")
 WIDE = ("--parallel", "64")
 
 
+def cli(command: str, *arguments: str) -> tuple[str, ...]:
+    return ("cortex-agents", command, "--stack", "dev", *arguments)
+
+
 class Bench:
     def __init__(self, agents: int, **environment: str) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self.path = Path(self._folder.name)
-        self.emulator = Emulator(Script(latency=LATENCY, objects=fleet.objects(agents)))
+        self.emulator = Emulator(Script(latency=LATENCY.model_copy(), objects=fleet.objects(agents)))
         self.peak_megabytes: dict[str, float] = defaultdict(float)
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("SNOWFLAKE_", "PULUMI_"))}
         self.environment = inherited | environment | {
@@ -41,6 +47,8 @@ class Bench:
 
     def time(self, *command: str, watch_memory: bool = False) -> float:
         """Seconds that the whole process took."""
+        self.emulator.logins.clear()
+        self.emulator.statements.clear()
         with tempfile.TemporaryFile("w+") as output:
             started = time.perf_counter()
             process = psutil.Popen(
@@ -55,6 +63,27 @@ class Bench:
                 output.seek(0)
                 sys.exit(f"{' '.join(command)} failed:\n{output.read()[-3000:]}")
         return seconds
+
+    def commit(self) -> None:
+        identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
+        for arguments in (("init",), ("add", "Pulumi.yaml", "stacks"), (*identity, "commit", "--message", "Change")):
+            self.time("git", *arguments)
+
+    @contextmanager
+    def without_latency(self) -> Iterator[None]:
+        """For setting a scene."""
+        latency, self.emulator.script.latency = self.emulator.script.latency, Latency()
+        yield
+        self.emulator.script.latency = latency
+
+    @property
+    def agent_runs(self) -> int:
+        """Of the last command."""
+        return sum("DATA_AGENT_RUN" in each for each in self.emulator.statements)
+
+    @property
+    def state_bytes(self) -> int:
+        return next((self.path / ".pulumi/stacks").rglob("dev.json")).stat().st_size
 
     def _sample_memory(self, process: psutil.Process) -> None:
         try:

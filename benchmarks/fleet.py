@@ -46,11 +46,17 @@ def objects(count: int) -> list[str]:
     return [f"DEV.DATA.{kind}_{number}" for number in range(count) for kind in ("VIEW", "SEARCH")]
 
 
-def write_agents(project: Path, count: int, size: int, release: int, *, cases: bool) -> None:
+def write_agents(project: Path, count: int, size: int, release: int, *, cases: int, evals: int = 0) -> None:
+    if evals:
+        (project / "stacks/evals").mkdir(exist_ok=True)
+        rows = "".join(f"What was revenue on day {day}?,Revenue,release\n" for day in range(evals))
+        (project / "stacks/evals/set.csv").write_text(f"ask,tools,contains\n{rows}")
     for number in range(count):
         file = {"comment": f"Agent {number}", "spec": spec(number, size, release)}
         if cases:
-            file["smoke"] = [{"ask": QUESTION, "expect": {"tools": ["Revenue"]}}]
+            file["smoke"] = [{"ask": QUESTION, "expect": {"tools": ["Revenue"]}} for _ in range(cases)]
+        if evals:
+            file["evals"] = {"file": "set.csv"}
         (project / f"stacks/agents/agent_{number}.yaml").write_text(to_yaml(file))
 
 

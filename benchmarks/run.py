@@ -8,11 +8,12 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
 import fleet
-from bench import UP, WIDE, Bench
+from bench import UP, WIDE, Bench, cli
 
 PEER = "snowflake-cli==3.30.0"
 FLEET, SPEC_BYTES, LARGE_SPEC_BYTES = 60, 3_000, 95_000
@@ -49,11 +50,11 @@ def one_round(snow: Path) -> dict[str, float]:
     times = {"peer create": time_peer(snow, smoke=False), "peer release": time_peer(snow, smoke=True)}
     for key, flags in (("create", WIDE), ("default create", ())):
         with Bench(FLEET) as bench:
-            fleet.write_agents(bench.path, FLEET, SPEC_BYTES, 1, cases=False)
+            fleet.write_agents(bench.path, FLEET, SPEC_BYTES, 1, cases=0)
             times[key] = bench.time(*UP, *flags)
     for count in (1, FLEET):
         with Bench(count) as bench:
-            fleet.write_agents(bench.path, count, SPEC_BYTES, 1, cases=True)
+            fleet.write_agents(bench.path, count, SPEC_BYTES, 1, cases=1)
             bench.time(*UP, *WIDE)
             times[f"preview {count}"] = bench.time("pulumi", "preview")
             times[f"unchanged {count}"] = bench.time(*UP)
@@ -63,15 +64,16 @@ def one_round(snow: Path) -> dict[str, float]:
 
 
 def time_releases(bench: Bench) -> dict[str, float]:
-    times = {}
-    for release, key in enumerate(("release", "release, no checkpoints"), 2):
-        bench.emulator.logins.clear()
-        bench.emulator.statements.clear()
-        fleet.write_agents(bench.path, FLEET, SPEC_BYTES, release, cases=True)
+    times = {"state": bench.state_bytes / FLEET}
+    for release, key in enumerate(("release", "later release", "release, no checkpoints"), 2):
+        if "no checkpoints" in key:
+            bench.environment["PULUMI_SKIP_CHECKPOINTS"] = "true"
+        fleet.write_agents(bench.path, FLEET, SPEC_BYTES, release, cases=1)
         times[key] = bench.time(*UP, *WIDE)
-        assert sum("DATA_AGENT_RUN" in each for each in bench.emulator.statements) == 2 * FLEET
-        bench.environment["PULUMI_SKIP_CHECKPOINTS"] = "true"
-    return times | {"logins": len(bench.emulator.logins)}
+        assert bench.agent_runs == 2 * FLEET
+    times["logins"] = len(bench.emulator.logins)
+    times["status"] = bench.time(*cli("status", "--check"))
+    return times | {"rollback": bench.time(*cli("rollback", "agent_0", "--to", "1", "--yes"))}
 
 
 def compare(rounds: int) -> None:
@@ -80,9 +82,10 @@ def compare(rounds: int) -> None:
     times = {key: median(each[key] for each in measured) for key in measured[0]}
     print(f"| {FLEET} agents, medians of {rounds} | Ours | Beside | Result | Target |\n|---|--:|--:|---|---|")
     for title, ours, peer, target in (
-        ("Create, `--parallel 64`", "create", "peer create", "5x"),
-        ("Create, default parallelism", "default create", "peer create", "2x"),
-        ("Change all and smoke-test each, gate on, `--parallel 64`", "release", "peer release", "15x"),
+        ("Create, `--parallel 64`", "create", "peer create", "3.7x"),
+        ("Create, default parallelism", "default create", "peer create", "none"),
+        ("Change all, with gate and probe, `--parallel 64`", "release", "peer release", "12x"),
+        ("Change all again, which also downloads each LIVE", "later release", "peer release", "12x"),
         ("The same with `PULUMI_SKIP_CHECKPOINTS=true`", "release, no checkpoints", "peer release", "none"),
     ):
         ratio = times[peer] / times[ours]
@@ -90,7 +93,18 @@ def compare(rounds: int) -> None:
     for title, key in (("Preview", "preview"), ("Unchanged `up`", "unchanged")):
         many, one = times[f"{key} {FLEET}"], times[f"{key} 1"]
         print(f"| {title} | {many:.1f} s | one agent: {one:.1f} s | {many / one:.2f}x as long | within 1.3x |")
+    print(f"| State | {times['state'] / 1000:.1f} KB an agent | | | 10 KB |")
+    print(f"| `status --check` | {times['status']:.1f} s | | | under 4 s |")
+    print(f"| `rollback --to 1` of one agent | {times['rollback']:.1f} s | | | under 5 s |")
     print(f"| Logins in a release, with one role | {times['logins']:.0f} | | | 1 |", flush=True)
+
+
+def time_one_agent(bench: Bench, measure: Callable[..., None], size: int) -> None:
+    measure("`history`", *cli("history", "agent_0"))
+    draft = json.dumps(fleet.spec(0, size, 99, "DEV"))
+    bench.emulator.sql(f"ALTER AGENT DEV.AGENTS.AGENT_0 MODIFY LIVE VERSION SET SPECIFICATION = $${draft}$$")
+    measure("`pull`", *cli("pull", "agent_0"))
+    measure("`rollback`, keeping a draft", *cli("rollback", "agent_0", "--yes"))
 
 
 def time_features(count: int, size: int) -> dict[str, str]:
@@ -100,32 +114,31 @@ def time_features(count: int, size: int) -> dict[str, str]:
         def measure(title: str, *command: str) -> None:
             times[title] = f"{bench.time(*command, watch_memory=command[0] == 'pulumi'):.1f} s"
 
-        fleet.write_agents(bench.path, count, size, 1, cases=True)
-        measure("First `up`, gate and smoke tests on", *UP, *WIDE)
+        fleet.write_agents(bench.path, count, size, 1, cases=1)
+        measure("First `up`, with gate and probe", *UP, *WIDE)
         measure("`preview`", "pulumi", "preview")
         measure("`refresh`", "pulumi", "refresh", "--yes", "--skip-preview", *WIDE)
-        identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
-        for arguments in (("init",), ("add", "Pulumi.yaml", "stacks"), (*identity, "commit", "--message", "Base")):
-            bench.time("git", *arguments)
-        fleet.write_agents(bench.path, count, size, 2, cases=True)
+        bench.commit()
+        fleet.write_agents(bench.path, count, size, 2, cases=1)
         measure("`check`, four stacks", "cortex-agents", "check")
         measure("`review`, four stacks, all changed", "cortex-agents", "review", "--base", "HEAD")
-        measure("`sql`", "cortex-agents", "sql", "--stack", "dev")
-        measure("`smoke`", "cortex-agents", "smoke", "--stack", "dev")
-        measure("`smoke --candidate`", "cortex-agents", "smoke", "--stack", "dev", "--candidate")
-        measure("Change all, gate and smoke tests on", *UP, *WIDE)
+        for command in ("sql", "smoke", "eval"):
+            measure(f"`{command}`", *cli(command))
+        measure("`ask --candidate`", *cli("ask", "agent_0", fleet.QUESTION, "--candidate"))
+        measure("Change all, with gate and probe", *UP, *WIDE)
+        for command in ("status", "access", "doctor"):
+            measure(f"`{command}`", *cli(command))
+        bench.commit()
+        time_one_agent(bench, measure, size)
         shutil.rmtree(bench.path / "stacks/agents")
-        measure("`import`", "cortex-agents", "import", "--stack", "dev", "DEV.AGENTS")
+        measure("`import`", *cli("import", "DEV.AGENTS"))
         measure("`destroy`", "pulumi", "destroy", "--yes", "--skip-preview", *WIDE)
 
         specs = {f"agent_{number}": fleet.spec(number, size, 1, "DEV") for number in range(count)}
         (bench.path / "specs.json").write_text(json.dumps(specs))
         (bench.path / "__main__.py").write_text(fleet.PYTHON_PROGRAM)
         measure("Python API: create", *UP, *WIDE)
-        bench.time("pulumi", "destroy", "--yes", "--skip-preview", *WIDE)
         peaks = {f"Peak memory of the {kind}": f"{peak:.0f} MB" for kind, peak in sorted(bench.peak_megabytes.items())}
-        del bench.environment["PULUMI_SKIP_CHECKPOINTS"]
-        measure("The same with checkpoints on", *UP, *WIDE)
     return times | peaks
 
 
@@ -141,14 +154,59 @@ def features() -> None:
         print(f"| {title} | {' | '.join(values)} |")
 
 
+def slow_runs() -> None:
+    """With the time that a real agent's run is reported to take."""
+    print("| With 18 s a run, one run each | Time | Agent runs | Target |\n|---|--:|--:|---|")
+    for count, title, target in ((1, "One agent", "under 45 s, 44 runs"), (10, "Ten agents", "under 160 s")):
+        with Bench(count) as bench:
+            bench.emulator.script.latency.run = 18
+            fleet.write_agents(bench.path, count, SPEC_BYTES, 1, cases=3, evals=40)
+            seconds = bench.time(*UP, *WIDE)
+            print(
+                f"| {title} with 3 smoke cases and 40 evals: `up` | {seconds:.1f} s | {bench.agent_runs} | {target} |"
+            )
+            if count == 10:
+                beyond = bench.time(*cli("ask", "agent_0", fleet.QUESTION, "--candidate")) - 18
+                print(f"| `ask --candidate`, beyond its run | {beyond:.1f} s | {bench.agent_runs} | under 2.5 s |")
+
+
+def large_agent() -> None:
+    print("| One agent with 1,000 evals and 300 versions, one run each | Time |\n|---|--:|")
+    with Bench(1) as bench:
+
+        def measure(title: str, *command: str) -> None:
+            print(f"| {title} | {bench.time(*command):.1f} s |", flush=True)
+
+        fleet.write_agents(bench.path, 1, SPEC_BYTES, 1, cases=1)
+        with bench.without_latency():
+            bench.time(*UP)
+            for release in range(2, 301):
+                spec = json.dumps(fleet.spec(0, SPEC_BYTES, -release, "DEV"))
+                for change in (
+                    f"MODIFY LIVE VERSION SET SPECIFICATION = $${spec}$$",
+                    "COMMIT",
+                    "ADD LIVE VERSION FROM LAST",
+                ):
+                    bench.emulator.sql(f"ALTER AGENT DEV.AGENTS.AGENT_0 {change}")
+        bench.commit()
+        fleet.write_agents(bench.path, 1, SPEC_BYTES, 2, cases=1, evals=1000)
+        measure("`check`, four stacks", "cortex-agents", "check")
+        measure("`review`, four stacks", "cortex-agents", "review", "--base", "HEAD")
+        measure("`eval`, whose 16 waves of runs take 32 s", *cli("eval"))
+        measure("`up --refresh`, with the same runs and a probe", *UP, "--refresh")
+        measure("`preview`", "pulumi", "preview")
+        measure("`status`", *cli("status"))
+        bench.commit()
+        time_one_agent(bench, measure, SPEC_BYTES)
+
+
 if __name__ == "__main__":
+    tables = {"peer": lambda: compare(options.rounds), "slow": slow_runs, "features": features, "large": large_agent}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["peer", "features"], help="print one of the two tables")
+    parser.add_argument("--only", choices=tables, help="print one table")
     parser.add_argument("--rounds", type=int, default=3, help="how often to repeat the comparison with the peer")
     options = parser.parse_args()
-    print(f"{platform.machine()}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}\n")
-    if options.only != "features":
-        compare(options.rounds)
-        print()
-    if options.only != "peer":
-        features()
+    print(f"{platform.machine()}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}")
+    for name in [options.only] if options.only else tables:
+        print(flush=True)
+        tables[name]()

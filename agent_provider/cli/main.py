@@ -1,7 +1,6 @@
 """The entry point. Only the command that runs is imported, so that `check` starts fast."""
 
 import keyword
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Any
@@ -20,10 +19,24 @@ _VERBOSE = click.Option(
     help="Log each statement, with its query id and time.",
 )
 
+_JOBS = {
+    "Start": ("init", "import", "doctor"),
+    "Check a change, with no login": ("check", "review", "sql"),
+    "Test agents": ("ask", "eval", "smoke"),
+    "Operate what is deployed": ("status", "history", "rollback", "pull", "access"),
+    "Tools": ("schema", "emulator"),
+}
+
 
 class _Commands(click.Group):
     def list_commands(self, context: click.Context) -> list[str]:
-        return sorted(module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__))
+        return [name for names in _JOBS.values() for name in names]
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, names in _JOBS.items():
+            found = ((name, self.get_command(context, name)) for name in names)
+            with formatter.section(job):
+                formatter.write_dl([(f"{name:8}", each.get_short_help_str(80)) for name, each in found if each])
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         if name not in self.list_commands(context):
