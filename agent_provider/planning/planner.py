@@ -74,7 +74,7 @@ def plan_keeping_live(goal: Goal, existing: Existing | None) -> list[Step]:
         return []  # An edit since the take-over, which a plan has shown and the user chose to discard.
     spec_id = named or digest(live.data)
     note = Note(Origin.FOUND, spec_id, Progress.FINISHED, existing.shown_digest(spec_id), goal.claim.stack)
-    return [serving.expect_unchanged(existing), steps.Commit(note.label), steps.AddLive()]
+    return [serving.recheck_unchanged(existing), steps.Commit(note.label), steps.AddLive()]
 
 
 def read_back_faults(goal: Goal, existing: Existing) -> list[str]:

@@ -11,25 +11,25 @@ from agent_provider.planning.note import Note, with_note
 from agent_provider.planning.steps import Step
 
 
-def _expect(existing: Existing, live: KnownSpec, *, download: bool) -> steps.Expect:
-    return steps.Expect(existing.last.number, existing.default, live, KnownSpec.of(existing.described), download)
+def _recheck(existing: Existing, live: KnownSpec, *, download: bool) -> steps.Recheck:
+    return steps.Recheck(existing.last.number, existing.default, live, KnownSpec.of(existing.described), download)
 
 
-def expect_unchanged(existing: Existing) -> steps.Expect:
-    return _expect(existing, existing.live if existing.has_live else existing.spec_of(existing.last), download=True)
+def recheck_unchanged(existing: Existing) -> steps.Recheck:
+    return _recheck(existing, existing.live if existing.has_live else existing.spec_of(existing.last), download=True)
 
 
 def overwrite_live(existing: Existing, spec: Json) -> Iterator[Step]:
     if not existing.has_live:
         yield steps.AddLive()
-    yield expect_unchanged(existing)
+    yield recheck_unchanged(existing)
     yield steps.ModifyLive(spec)
 
 
 def serve_new_version(existing: Existing, spec: Json, note: Note) -> Iterator[Step]:
     """Sources disagree on whether callers get LIVE or the default version, so both end up with the spec."""
     yield from overwrite_live(existing, spec)
-    yield _expect(existing, KnownSpec.of(spec), download=False)
+    yield _recheck(existing, KnownSpec.of(spec), download=False)
     yield steps.Commit(note.label)
     if existing.default != LAST:
         yield steps.SetDefault(LAST)
@@ -43,7 +43,7 @@ def serve_last(existing: Existing) -> Iterator[Step]:
         yield steps.AddLive()
 
 
-def surprises(expected: steps.Expect, now: Existing) -> list[str]:
+def surprises(expected: steps.Recheck, now: Existing) -> list[str]:
     """What somebody else did since the plan was made."""
     hidden = now.live_is_assumed and now.live.matches(expected.described)
     found = {

@@ -1,4 +1,4 @@
-"""What a plan is made of. Each step but `Expect` is one write."""
+"""What a plan is made of. Each step but `Recheck` is one write."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from agent_provider.planning.known_spec import KnownSpec
 
 
 @dataclass(frozen=True)
-class Expect:
+class Recheck:
     """Look, and stop unless the agent is still like this. Snowflake has no compare-and-set, so this is the nearest."""
 
     last: int
@@ -110,5 +110,5 @@ WritesSpec = Create | ModifyLive
 ChangesAnswers = WritesSpec | Commit | SetDefault
 SetsProperty = SetComment | SetProfile | SetSecure | SetAlias | UnsetAlias | SetGrant | SetListed | SetTag
 Write = ChangesAnswers | SetsProperty | AddLive | SetVersionComment | Drop
-Step = Write | Expect
+Step = Write | Recheck
 Plan = Sequence[Step]

@@ -101,14 +101,14 @@ class Editor:
             planned = prepared.pop() if prepared else plan_again()
             _log.debug("%s: plan: %s", self._name, ", ".join(type(step).__name__ for step in planned) or "nothing")
             for position, step in enumerate(planned):
-                if not isinstance(step, steps.Expect):
+                if not isinstance(step, steps.Recheck):
                     self._write(step)
                 elif position or not fresh:
-                    self._expect(step)
+                    self._recheck(step)
 
         retrying(ReplyLost, attempt)
 
-    def _expect(self, step: steps.Expect) -> None:
+    def _recheck(self, step: steps.Recheck) -> None:
         now = self.look_again(download=step.download, properties=False)
         self.confirm(now, lambda each: serving.surprises(step, each), "somebody changed the agent meanwhile")
 

@@ -296,9 +296,9 @@ class Release:
         record, desired = self._record, self._desired
         taking_over = record is None and found is not None and not found.belongs_to(self._request.claim.stack)
         if isinstance(error, TestsFailed) and choice.on_failure == OnFailure.FAIL:
-            outcome = undoing.Outcome(False, "The other changes to the agent were made.")
+            outcome = undoing.Aftermath(False, "The other changes to the agent were made.")
         elif isinstance(error, ProbeUnanswered) and not taking_over:
-            outcome = undoing.Outcome(False, "Nothing was undone. The next `pulumi up` tests the agent again.")
+            outcome = undoing.Aftermath(False, "Nothing was undone. The next `pulumi up` tests the agent again.")
         else:
             self._reporter.status("undoing")
             outcome = undoing.undo(self._editor, self._goal, found, record, may_still_run=isinstance(error, TimedOut))

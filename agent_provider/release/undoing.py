@@ -16,7 +16,7 @@ from agent_provider.release.editor import Editor
 _SETTLE = "The next `pulumi up` settles it, also if you revert the files first."
 
 
-class Outcome(NamedTuple):
+class Aftermath(NamedTuple):
     # Whether users have what they had, but for what somebody else has changed meanwhile.
     undone: bool
     message: str
@@ -24,34 +24,36 @@ class Outcome(NamedTuple):
     seen: Snapshot | None = None
 
 
-def undo(editor: Editor, goal: Goal, before: Existing | None, record: Record | None, *, may_still_run: bool) -> Outcome:
+def undo(
+    editor: Editor, goal: Goal, before: Existing | None, record: Record | None, *, may_still_run: bool
+) -> Aftermath:
     """`may_still_run` says that a statement got no answer in time, and so may yet take effect."""
     try:
         outcome = _drop_new_agent(editor, goal) if before is None else _put_back(editor, goal, before, record)
     except AgentError as error:
-        return Outcome(False, f"Undoing the release failed too, so users may have part of it: {error}\n{_SETTLE}")
+        return Aftermath(False, f"Undoing the release failed too, so users may have part of it: {error}\n{_SETTLE}")
     if may_still_run:
-        return Outcome(False, f"{outcome.message} A statement that got no answer may still take effect. {_SETTLE}")
+        return Aftermath(False, f"{outcome.message} A statement that got no answer may still take effect. {_SETTLE}")
     return outcome
 
 
-def _drop_new_agent(editor: Editor, goal: Goal) -> Outcome:
+def _drop_new_agent(editor: Editor, goal: Goal) -> Aftermath:
     def is_ours(now: Existing | None) -> bool:
         return now is not None and now.mark is not None and goal.claim.token in now.mark.tokens
 
     now = editor.look()
     if now is None or not is_ours(now):
-        return Outcome(True, "Nothing of this release is left.")
+        return Aftermath(True, "Nothing of this release is left.")
     spec_digest = goal.definition.spec_digest
     if now.live.differs_from(spec_digest):
         now = editor.with_spellings(now)
     if not now.never_committed or now.live.differs_from(spec_digest):
-        return Outcome(False, "The new agent was kept, because somebody has edited it already.")
+        return Aftermath(False, "The new agent was kept, because somebody has edited it already.")
     editor.carry_out([steps.Drop()], lambda: [steps.Drop()] if is_ours(editor.look()) else [])
-    return Outcome(True, "The new agent was dropped again.")
+    return Aftermath(True, "The new agent was dropped again.")
 
 
-def _put_back(editor: Editor, goal: Goal, before: Existing, record: Record | None) -> Outcome:
+def _put_back(editor: Editor, goal: Goal, before: Existing, record: Record | None) -> Aftermath:
     note = before.default_version.note
     unfinished = note is not None and (note.origin, note.progress) == (Origin.RELEASE, Progress.UNFINISHED)
     # An earlier run left a spec that no probe has passed. Going back to that would undo nothing.
@@ -72,7 +74,7 @@ def _put_back(editor: Editor, goal: Goal, before: Existing, record: Record | Non
     )
     first = editor.look_again()
     if planner.is_another_agent(first):
-        return Outcome(False, "Nothing was undone, because the agent is no longer the one that the release found.")
+        return Aftermath(False, "Nothing was undone, because the agent is no longer the one that the release found.")
     familiar = before.live | before.served | KnownSpec.of(goal.definition.spec)
     if any(each.differs_from(familiar) for each in (first.live, first.spec_of(first.last))):
         first = editor.with_spellings(first)
@@ -91,10 +93,10 @@ def _put_back(editor: Editor, goal: Goal, before: Existing, record: Record | Non
 
     if edits := planner.other_edits(first):
         drafted = " Callers who get LIVE get that draft." if planner.has_new_draft(first) else ""
-        return Outcome(True, f"The release was undone. Meanwhile {'; '.join(edits)}, which was kept.{drafted}")
+        return Aftermath(True, f"The release was undone. Meanwhile {'; '.join(edits)}, which was kept.{drafted}")
     if planner.is_still_served(now) or (record is not None and record.current is None):
-        return Outcome(False, f"Users still get this release's spec, as there is no other to go back to. {_SETTLE}")
+        return Aftermath(False, f"Users still get this release's spec, as there is no other to go back to. {_SETTLE}")
     seen = Snapshot.of(before)
     if not planner.other_edits(now):
         seen = replace(seen, live=seen.live | now.live.digests)
-    return Outcome(not left_over or bool(stale), "The release was undone, and users have what they had.", seen)
+    return Aftermath(not left_over or bool(stale), "The release was undone, and users have what they had.", seen)

@@ -82,7 +82,7 @@ PLANS = {
 
 @pytest.mark.parametrize(("desired", "found", "expected"), PLANS.values(), ids=PLANS)
 def test_plan(desired, found, expected):
-    assert [LOOK if isinstance(step, steps.Expect) else step for step in plan(goal(desired), found)] == expected
+    assert [LOOK if isinstance(step, steps.Recheck) else step for step in plan(goal(desired), found)] == expected
 
 
 def test_a_note_is_finished_last_and_a_take_over_gets_its_token_then():

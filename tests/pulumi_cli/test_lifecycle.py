@@ -11,6 +11,8 @@ from agent_provider.definition.spec import digest
 from support.docs import assert_documented
 from support.samples import CASE, NAME, REAL_AGENTS, edit_live, needs_real_agents, response_of, runs, spec, tool, writes
 
+REFUNDS = "      Revenue means net revenue, after refunds, unless the user asks for gross.\n"
+
 
 def test_preview_up_no_op_change_drift_and_destroy(workspace, emulator):
     workspace.stack(protect=False, updateStrategy="replace")
@@ -103,6 +105,9 @@ def test_each_shipped_stack_previews_and_deploys(workspace, emulator, stack):
         workspace.edit(f"stacks/Pulumi.{stack}.yaml", "    role:", connection)
     assert workspace.up().count('verdict : "passed"') == 6  # Five smoke cases and a golden set.
     if stack == "local":
+        workspace.edit("stacks/agents/sales_assistant.yaml", REFUNDS, "")
+        stopped = re.search(r"(?ms)^    error: ANALYTICS.*?\n\n", workspace.up(fails=True))[0]
+        assert_documented("README.md", "gate", textwrap.dedent(stopped).rstrip() + "\n")
         workspace.refresh("--expect-no-changes")
         assert len(set(re.findall(r"(\w+) was dropped", workspace.destroy()))) == 3
     assert emulator.logins == []  # The shell's account is not mixed in.

@@ -36,7 +36,7 @@ def _reads_as(text: str, expected: object) -> bool:
         return False
 
 
-class Editor:
+class TextEditor:
     def __init__(self, text: str) -> None:
         self._text, self._data = text, _read(text)
         self._root = spans(text)

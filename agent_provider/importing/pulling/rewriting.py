@@ -7,7 +7,7 @@ from agent_provider.definition.references import Path
 from agent_provider.definition.spec import digest, tool_name
 from agent_provider.importing.pulling import texts
 from agent_provider.importing.pulling.changes import ABSENT, TOOLS, same
-from agent_provider.importing.pulling.editor import CannotEdit, Editor
+from agent_provider.importing.pulling.editor import CannotEdit, TextEditor
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import Place
 from agent_provider.loading.substitution import PLACEHOLDER, placeholders
@@ -47,12 +47,12 @@ class Stages(NamedTuple):
 
 class Rewriter:
     def __init__(self, text: str, root: Node, sources: Sources, renamed: tuple[str, str] | None) -> None:
-        self._file = Editor(text)
+        self._file = TextEditor(text)
         self._path = root.place.path
         self._sources = sources
         self._renamed = renamed
         written = self._file.value(("spec",))
-        self._spec_text = Editor(written) if isinstance(written, str) else None
+        self._spec_text = TextEditor(written) if isinstance(written, str) else None
 
     def text(self, root: Stages) -> str:
         self._rewrite(root)
@@ -86,7 +86,7 @@ class Rewriter:
         else:
             self._require_own(value)
             written = self._text(value) if placeholders(value.template.text) else value.fresh
-            self._edit(Editor.set, value.path, value.file, written)
+            self._edit(TextEditor.set, value.path, value.file, written)
 
     def _mapping(self, value: Stages) -> None:
         def inner(key: str, new_key: str) -> Stages:
@@ -100,7 +100,7 @@ class Rewriter:
             if key == now and was is not None and was in gone:
                 gone.remove(was)
                 self._rewrite(inner(was, key))
-                self._edit(Editor.rename, (*value.path, was), value.file[was], key)
+                self._edit(TextEditor.rename, (*value.path, was), value.file[was], key)
             elif same((child := inner(key, key)).old, child.new):
                 after = key if key in value.file.entries else after
                 continue
@@ -109,11 +109,11 @@ class Rewriter:
             elif key in value.file.entries:
                 self._rewrite(child)
             else:
-                self._edit(Editor.add, child.path, value.file, child.fresh, after=after)
+                self._edit(TextEditor.add, child.path, value.file, child.fresh, after=after)
             after = key
         for child in (inner(key, key) for key in gone):
             self._require_own(child)
-            self._edit(Editor.remove, child.path, child.file)
+            self._edit(TextEditor.remove, child.path, child.file)
 
     def _list(self, value: Stages) -> None:
         if value.path != TOOLS:
@@ -145,19 +145,19 @@ class Rewriter:
         moving = iter(staying)
         order = [next(moving) if home in staying else home for home in range(len(value.file.items))]
         if order != sorted(order):
-            self._edit(Editor.reorder, value.path, value.file, order)
+            self._edit(TextEditor.reorder, value.path, value.file, order)
         items: list[int | None] = list(order)
         at = 0
         for origin, fresh in zip(origins, value.fresh, strict=True):
             if origin is None:
-                self._edit(Editor.add, (*value.path, at), value.file, fresh)
+                self._edit(TextEditor.add, (*value.path, at), value.file, fresh)
                 items.insert(at, None)
                 at += 1
             elif homes[origin] is not None:
                 at = items.index(homes[origin]) + 1
         for index in sorted(set(range(len(value.old))) - set(origins)):
             self._require_own(child := inner(index, ABSENT, None))
-            self._edit(Editor.remove, (*value.path, items.index(homes[index])), child.file)
+            self._edit(TextEditor.remove, (*value.path, items.index(homes[index])), child.file)
             items.remove(homes[index])
 
     def _text(self, value: Stages) -> str:
