@@ -28,7 +28,7 @@ class Bench:
     def __init__(self, agents: int, **environment: str) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self.path = Path(self._folder.name)
-        self.emulator = Emulator(Script(latency=LATENCY.model_copy(), objects=fleet.objects(agents)))
+        self.emulator = Emulator(Script(latency=LATENCY.model_copy(), **fleet.account(agents)))
         self.peak_megabytes: dict[str, float] = defaultdict(float)
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("SNOWFLAKE_", "PULUMI_"))}
         self.environment = inherited | environment | {
@@ -45,7 +45,7 @@ class Bench:
         fleet.new_project(self.path)
         self.time("pulumi", "stack", "init", "dev")
 
-    def time(self, *command: str, watch_memory: bool = False) -> float:
+    def time(self, *command: str, watch_memory: bool = False, expect: int = 0) -> float:
         """Seconds that the whole process took."""
         self.emulator.logins.clear()
         self.emulator.statements.clear()
@@ -59,7 +59,7 @@ class Bench:
                 time.sleep(0.1)
             code = process.wait()
             seconds = time.perf_counter() - started
-            if code:
+            if code != expect:
                 output.seek(0)
                 sys.exit(f"{' '.join(command)} failed:\n{output.read()[-3000:]}")
         return seconds

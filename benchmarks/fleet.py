@@ -42,8 +42,16 @@ def spec(number: int, size: int, release: int, database: str = "${var.database}"
     }
 
 
-def objects(count: int) -> list[str]:
-    return [f"DEV.DATA.{kind}_{number}" for number in range(count) for kind in ("VIEW", "SEARCH")]
+def account(count: int) -> dict:
+    """For the emulator's script. Each semantic view is over a table of its own and a shared one."""
+    views = {
+        f"DEV.DATA.VIEW_{number}": {"tables": [f"DEV.RAW.FACTS_{number}", "DEV.RAW.DAYS"]} for number in range(count)
+    }
+    tables = {table for view in views.values() for table in view["tables"]}
+    return {
+        "objects": [*views, *tables, *(f"DEV.DATA.SEARCH_{number}" for number in range(count))],
+        "semantic_views": views,
+    }
 
 
 def write_agents(project: Path, count: int, size: int, release: int, *, cases: int, evals: int = 0) -> None:

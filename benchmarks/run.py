@@ -111,8 +111,8 @@ def time_features(count: int, size: int) -> dict[str, str]:
     times = {}
     with Bench(count, PULUMI_SKIP_CHECKPOINTS="true") as bench:
 
-        def measure(title: str, *command: str) -> None:
-            times[title] = f"{bench.time(*command, watch_memory=command[0] == 'pulumi'):.1f} s"
+        def measure(title: str, *command: str, expect: int = 0) -> None:
+            times[title] = f"{bench.time(*command, watch_memory=command[0] == 'pulumi', expect=expect):.1f} s"
 
         fleet.write_agents(bench.path, count, size, 1, cases=1)
         measure("First `up`, with gate and probe", *UP, *WIDE)
@@ -126,8 +126,9 @@ def time_features(count: int, size: int) -> dict[str, str]:
             measure(f"`{command}`", *cli(command))
         measure("`ask --candidate`", *cli("ask", "agent_0", fleet.QUESTION, "--candidate"))
         measure("Change all, with gate and probe", *UP, *WIDE)
-        for command in ("status", "access", "doctor"):
+        for command in ("status", "doctor"):
             measure(f"`{command}`", *cli(command))
+        measure("`access --role`, of a role that lacks everything", *cli("access", "--role", "analyst"), expect=1)
         bench.commit()
         time_one_agent(bench, measure, size)
         shutil.rmtree(bench.path / "stacks/agents")

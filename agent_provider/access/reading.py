@@ -35,10 +35,11 @@ _INTEGRATION = Gap("the role also needs USAGE on its API integration, and each u
 class AccessReader:
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._memo = Memo()
+        self._holdings = Memo[str, Holdings]()
+        self._listings = Memo[str, dict[str, Rows]]()
 
     def holdings(self, role: str) -> Holdings:
-        return self._memo.get(("holdings", role), lambda: self._read_holdings(role))
+        return self._holdings.get(role, lambda: self._read_holdings(role))
 
     def _read_holdings(self, role: str) -> Holdings:
         failed = f"cannot read the grants of role {spell(role)}, so nothing was checked"
@@ -103,7 +104,7 @@ class AccessReader:
 
         def rows(like: str) -> Rows:
             statement = access_sql.show_in_schema(_LISTINGS[target.type], database, schema, like)
-            return self._memo.get(statement, lambda: by_name(statement)).get(name, [])
+            return self._listings.get(statement, lambda: by_name(statement)).get(name, [])
 
         return rows("") or rows(name)
 

@@ -88,7 +88,7 @@ def retire(run: Run, record: Record, reporter: Reporter) -> None:
             reporter.say(f"{name} was left in place: another resource claims it")
         return planned
 
-    with run.lock(name):
+    with run.locks[name]:
         editor.carry_out(decide(), decide)
     if steps.Drop() in editor.sent:
         reporter.say(f"{name} was dropped. Within Time Travel, this brings it back: {sql.undrop(name)};")

@@ -79,7 +79,7 @@ class Release:
         self._shown = ""
 
     def run(self) -> Released:
-        with self._run.lock(self._desired.name), self._copies:
+        with self._run.locks[self._desired.name], self._copies:
             self._run.require_not_cancelled()
             found, planned = self._decide(together(self._first_look, self._prefetch)[0])
             choice = self._choose(found, planned)
@@ -219,7 +219,7 @@ class Release:
         report = self._tester("gate").gate(self._desired, deployed=found is not None)
         if not report.passed:
             reasons = report.explain(reveal_answers=self._options.reveal_answers)
-            raise AgentError(f"the gate stopped this release, and users keep what they had. {reasons}")
+            raise AgentError(f"the gate stopped this release, and users keep what they had.\n{reasons}")
         for warning in report.warnings:
             self._reporter.warn(warning)
         self._tests_outcome = report.outcome

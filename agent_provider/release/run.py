@@ -5,9 +5,9 @@ from typing import Protocol
 
 from agent_provider.definition.names import Name
 from agent_provider.errors import AgentError
-from agent_provider.release.provenance import Checkout, current_checkout
+from agent_provider.release.provenance import current_checkout
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import Memo
+from agent_provider.snowflake.concurrency import Locks, once
 
 
 class Reporter(Protocol):
@@ -28,15 +28,10 @@ class Run:
         self.failed: set[Name] = set()
         # The release ids of the agents that went back to an earlier spec.
         self.ways_back: set[str] = set()
+        # Two resources name one agent while a resource is renamed or replaced.
+        self.locks = Locks[Name]()
+        self.checkout = once(current_checkout)
         self._cancelled = cancelled
-        self._memo = Memo()
-
-    def lock(self, agent: Name) -> threading.Lock:
-        """Two resources name one agent while a resource is renamed or replaced."""
-        return self._memo.lock(agent)
-
-    def checkout(self) -> Checkout:
-        return self._memo.get("checkout", current_checkout)
 
     def require_not_cancelled(self) -> None:
         if self._cancelled.is_set():

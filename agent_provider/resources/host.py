@@ -29,7 +29,7 @@ from agent_provider.errors import AgentError, printable
 from agent_provider.release.run import Run
 from agent_provider.snowflake import connection
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo
+from agent_provider.snowflake.concurrency import MAX_AT_ONCE, once
 
 _THREADS = 256
 _WATCH_SECONDS = 0.5
@@ -37,7 +37,6 @@ _LOG_TIMEOUT_SECONDS = 5
 # With no terminal each status is a line of output, so one that only counts is held back this long.
 _STATUS_SECONDS = 3
 
-_once = Memo()
 _cancelled = threading.Event()
 
 
@@ -54,18 +53,16 @@ def prepare() -> None:
     _listen_for_cancel()
 
 
+@once
 def run() -> Run:
-    return _once.get("run", _start_run)
-
-
-def _start_run() -> Run:
     # Unlike what `configure` receives, this variable is fresh on refresh and destroy, after a rotation too.
     stack = json.loads(os.environ.get("PULUMI_CONFIG") or "{}")
     configured = json.loads(stack.get("snowflake") or stack.get(CONNECTION_KEY) or "{}")
     log.start(EngineReporter("").say)
     account = Account(connection.resolve(configured, os.environ), EngineReporter("").say, _require_engine)
     threading.Thread(target=_exit_with_engine, args=(account,), daemon=True).start()
-    atexit.register(account.close)  # A current engine ends a provider with SIGINT, on which the host returns.
+    # From CLI 3.172 the engine ends a provider with SIGINT, on which the host returns. Older ones kill it outright.
+    atexit.register(account.close)
     return Run(account, _cancelled)
 
 

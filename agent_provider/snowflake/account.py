@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError
 from agent_provider.snowflake import deadline, sql
-from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo
+from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo, once
 from agent_provider.snowflake.connection import Connection
 from agent_provider.snowflake.lookups import Lookups
 from agent_provider.snowflake.session import (
@@ -53,18 +53,21 @@ class Account:
     ) -> None:
         self.say = say
         self.before_write = before_write
-        self._memo = Memo()
         self.lookups = Lookups()
         self.run_slots = threading.BoundedSemaphore(MAX_AT_ONCE)
         self._connection = connection
         self._logins: list[Login] = []
         self._refusals: dict[str | None, AgentError] = {}
+        self._sessions = Memo[str | None, Session]()
+        self._first_login = threading.Lock()
+        self._emulator_address = once(self._start_emulator)
+        self._identity = once(self._ask_identity)
         self._closed = False
         self._cleanup = ExitStack()
 
     def session(self, role: str | None = None) -> Session:
         """The connection's own session, or one that has the given role's privileges and no others."""
-        return self._memo.get(("session", role), lambda: Session(lambda: self._log_in(role)))
+        return self._sessions.get(role, lambda: Session(lambda: self._log_in(role)))
 
     def _log_in(self, role: str | None) -> Login:
         if self._closed:
@@ -75,7 +78,7 @@ class Account:
         # A few refused logins lock a user out, so none is repeated, and none overlaps until one has worked.
         with ExitStack() as turn:
             if not self._logins:
-                turn.enter_context(self._memo.lock("first login"))
+                turn.enter_context(self._first_login)
             refusal = self._refusals.get(role) or self._refusals.get(None)
             if refusal:
                 raise refusal
@@ -97,7 +100,7 @@ class Account:
         return Account(replace(self._connection, parameters=parameters, emulator_file=None), self.say)
 
     def _parameters(self) -> dict[str, Any]:
-        return self._connection.parameters | self._memo.get("emulator", self._start_emulator)
+        return self._connection.parameters | self._emulator_address()
 
     def _start_emulator(self) -> dict[str, Any]:
         file, script = self._connection.emulator_file, self._connection.emulator_script
@@ -112,11 +115,11 @@ class Account:
 
     @property
     def identity(self) -> Identity:
-        def ask() -> Identity:
-            account, region, role, user = self.session().read(_WHO_AM_I)[0].values()
-            return Identity(_without_region_group(f"{region}.{account}"), role, user)
+        return self._identity()
 
-        return self._memo.get("identity", ask)
+    def _ask_identity(self) -> Identity:
+        account, region, role, user = self.session().read(_WHO_AM_I)[0].values()
+        return Identity(_without_region_group(f"{region}.{account}"), role, user)
 
     def require(self, expected: str) -> None:
         found = self.identity.account

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from agent_provider.errors import AgentError
 
 T = TypeVar("T")
 R = TypeVar("R")
+K = TypeVar("K", bound=Hashable)
 
 MAX_AT_ONCE = 64
 
@@ -32,36 +34,43 @@ def together(*actions: Callable[[], Any] | None) -> list[Any]:
     return [action and next(results) for action in actions]
 
 
-class Memo:
+class Locks(Generic[K]):
+    """One lock for each key."""
+
+    def __init__(self) -> None:
+        self._locks: dict[K, threading.Lock] = {}
+
+    def __getitem__(self, key: K) -> threading.Lock:
+        return self._locks.setdefault(key, threading.Lock())
+
+
+class Memo(Generic[K, T]):
     """Values that are worked out once for a run, by whichever thread asks first.
 
     A failure is kept too. It has been retried already, and a fleet must not wait for it again agent by agent.
     """
 
     def __init__(self) -> None:
-        self._values: dict[Hashable, Any] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
+        self._values: dict[K, T | AgentError] = {}
+        self._locks = Locks[K]()
 
-    def lock(self, key: Hashable) -> threading.Lock:
-        return self._locks.setdefault(key, threading.Lock())
-
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        with self.lock(key):
+    def get(self, key: K, compute: Callable[[], T]) -> T:
+        with self._locks[key]:
             if key not in self._values:
                 try:
                     self._values[key] = compute()
                 except AgentError as error:
                     self._values[key] = error
-            value: T = self._values[key]
+            value = self._values[key]
         if isinstance(value, AgentError):
             raise value
         return value
 
-    def peek(self, key: Hashable, otherwise: T) -> T:
-        with self.lock(key):
-            value: T = self._values.get(key, otherwise)
-        return otherwise if isinstance(value, AgentError) else value
-
-    def forget(self, key: Hashable) -> None:
-        with self.lock(key):
+    def forget(self, key: K) -> None:
+        with self._locks[key]:
             self._values.pop(key, None)
+
+
+def once(compute: Callable[[], T]) -> Callable[[], T]:
+    """A memo of one value."""
+    return partial(Memo[None, T]().get, None, compute)

@@ -10,7 +10,7 @@ from agent_provider.snowflake.session import Rows
 
 class Lookups:
     def __init__(self) -> None:
-        self._replies = Memo()
+        self._replies = Memo[str, Rows]()
         self._listed: dict[Name, bool] = {}
         # Set by the first download that the network does not let through. No other is tried in this run.
         self.downloads_blocked = threading.Event()

@@ -39,7 +39,7 @@ class Examiner:
         self._account = account
         self._model = judge_model or DEFAULT_JUDGE
         self._before_run = before_run
-        self._references = Memo()
+        self._references = Memo[tuple[str | None, str], Reference | BrokenTest]()
 
     def reference(self, case: Case, query: str) -> Reference:
         def run() -> Reference | BrokenTest:

@@ -8,7 +8,7 @@ from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
 from agent_provider.snowflake import looking, sql
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import Memo
+from agent_provider.snowflake.concurrency import Locks
 from agent_provider.snowflake.copies import Copies
 from agent_provider.snowflake.session import NOT_FOUND, Login, Refused
 from agent_provider.testing.tools import SpecTools
@@ -50,13 +50,13 @@ class CandidateAgent:
         self._copies = copies
         self._name = name
         self._spec = spec
-        self._locks = Memo()
+        self._locks = Locks[str | None]()
         self._made: dict[str | None, Future[tuple[Login, Name]]] = {}
         self._keepers: list[threading.Thread] = []
         self._finished = threading.Event()
 
     def reach(self, role: str | None) -> tuple[Login, Name]:
-        with self._locks.lock(role):
+        with self._locks[role]:
             if role not in self._made or self._made[role].result()[0].lost:
                 self._made[role] = Future()
                 keeper = threading.Thread(target=self._keep, args=(role, self._made[role]), daemon=True)

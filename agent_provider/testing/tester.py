@@ -10,7 +10,7 @@ from agent_provider.definition.cases import Case, GoldenSet
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.spec import Json
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import Memo, each, together
+from agent_provider.snowflake.concurrency import each, once, together
 from agent_provider.snowflake.copies import Copies
 from agent_provider.testing.asking import Asker
 from agent_provider.testing.gate_report import GateReport as GateReport
@@ -58,11 +58,11 @@ class Tester:
 
         With `compare`, the real agent is asked every case too, which changes no verdict.
         """
-        asker, memo = self._asker(), Memo()
+        asker = self._asker()
+        find_real = once(lambda: DeployedAgent.find(self.account, agent.name, agent.spec))
 
         def ask_real(case: Case) -> Result:
-            found = memo.get("agent", lambda: DeployedAgent.find(self.account, agent.name, agent.spec))
-            return asker.attempt(found or DeployedAgent(self.account, agent.name, agent.spec), case)
+            return asker.attempt(find_real() or DeployedAgent(self.account, agent.name, agent.spec), case)
 
         cases = [*agent.cases, *self._evals(agent).cases] if compare and deployed else []
         with CandidateAgent(self.copies, agent.name, agent.spec) as candidate:

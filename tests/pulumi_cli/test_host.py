@@ -1,7 +1,9 @@
 """Each thing that we rely on inside Pulumi, pinned."""
 
+import signal
 import subprocess
 import threading
+from contextlib import suppress
 
 import psutil
 
@@ -58,12 +60,7 @@ def test_the_provider_stops_writing_when_pulumi_is_killed(workspace, emulator):
     started.set()
     assert engine.wait(timeout=120) == -9
     (provider,) = [each for each in orphans if "pulumi.dynamic" in each.cmdline()]
-    for _ in range(600):
-        if not provider.is_running() or provider.status() == psutil.STATUS_ZOMBIE:
-            break
-        threading.Event().wait(0.1)
-    else:
-        raise AssertionError("the provider outlived the engine")
+    assert eventually(lambda: not provider.is_running() or provider.status() == psutil.STATUS_ZOMBIE)
     for orphan in psutil.wait_procs(orphans, timeout=0)[1]:
         orphan.kill()
     assert "MODIFY LIVE VERSION" in writes(emulator.statements)[-1]
@@ -72,6 +69,32 @@ def test_the_provider_stops_writing_when_pulumi_is_killed(workspace, emulator):
     workspace.pulumi("cancel", "--yes")
     workspace.up()
     assert (response_of(emulator), len(emulator.agent(NAME).versions)) == ("two", 2)
+
+
+LINGERING = """
+import pathlib, time
+from agent_provider import Agent
+Agent("helper", spec={}).version.apply(lambda _: (pathlib.Path("released").touch(), time.sleep(120)))
+"""
+
+
+def eventually(condition):
+    return any(condition() or threading.Event().wait(0.1) for _ in range(600))
+
+
+def test_the_provider_logs_out_when_it_is_ended_with_sigint_as_a_current_engine_does(workspace, emulator):
+    workspace.write("__main__.py", LINGERING)
+    engine = workspace.start("up", "--yes", "--skip-preview", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    assert eventually((workspace.path / "released").exists) and emulator.sessions
+    children = psutil.Process(engine.pid).children(recursive=True)
+    (provider,) = [each for each in children if "pulumi.dynamic" in each.cmdline()]
+    provider.send_signal(signal.SIGINT)
+    logged_out = eventually(lambda: not emulator.sessions)
+    for process in (engine, *children):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    engine.wait()
+    assert logged_out
 
 
 def test_more_than_four_agents_are_written_at_once_and_share_their_look_ups(workspace, emulator):
