@@ -20,6 +20,8 @@ from agent_provider.loading.validation import validate
 
 AGENTS_FOLDER = "stacks/agents"
 
+_NAME_KEYS = ("name", "database", "schema")
+
 
 @dataclass
 class Stack:
@@ -101,27 +103,26 @@ class StackLoader:
     def filled(self, node: Node, *keys: str) -> Node:
         return self._substituter.apply(node.holding({key: node[key] for key in keys}))
 
-    def with_overrides(self, stem: str, file: Node) -> tuple[Node, Node]:
-        """The file as this stack's overrides change it, and the value that they give `hold`."""
+    def with_overrides(self, stem: str, file: Node) -> tuple[Name, Node, Node]:
+        """The agent's name and file as this stack's overrides leave them, and the value that they give `hold`."""
         stack, settings = self._stack, self._stack.config.settings
-        spellings = name_of(self.filled(file, "name", "database", "schema"), stem, settings).spellings
-        self._named.update(spellings)
+        name = name_of(self.filled(file, *_NAME_KEYS), stem, settings)
+        self._named.update(name.spellings)
         hold = file.holding(None)
-        for parts in reversed(spellings):
+        for parts in reversed(name.spellings):
             if (patch := self._overrides.get(parts)) and patch.entries:
                 # `hold` is no key of an agent's file, so it is kept apart from what is merged into one.
                 hold = patch.entries.get("hold", hold)
                 patch = patch.holding({key: value for key, value in patch.entries.items() if key != "hold"})
                 file = apply_override(file, with_parsed_spec(patch, stack.problems), stack.problems)
-        return file, hold
+                name = name_of(self.filled(file, *_NAME_KEYS), stem, settings)
+        return name, file, hold
 
     def add(self, stem: str, file: Node) -> None:
         stack, settings = self._stack, self._stack.config.settings
-        file, hold = self.with_overrides(stem, file)
-        head = self.filled(file, "name", "database", "schema", "enabled")
-        name = name_of(head, stem, settings)
+        name, file, hold = self.with_overrides(stem, file)
         held = validate(Hold, self._substituter.apply(hold.holding({"hold": hold})), stack.problems).hold
-        if head["enabled"].text.lower() in ("false", "no", "off", "n", "f", "0"):
+        if self.filled(file, "enabled")["enabled"].text.lower() in ("false", "no", "off", "n", "f", "0"):
             if held:
                 message = "`hold` keeps the deployed agent as it is, and `enabled: false` drops it. Remove one"
                 stack.problems.error(hold.heading, message)
@@ -131,7 +132,7 @@ class StackLoader:
             other = stack.agents[name].node.place.path
             stack.problems.error(file["name"].heading, f"{other} also defines {spell(name.name)}. Rename or remove one")
         agent = define(self._substituter.apply(file), stem, settings, stack.problems, self._golden_files)
-        stack.agents[name] = replace(agent, options=replace(agent.options, hold=held))
+        stack.agents[name] = replace(agent, options=replace(agent.options, hold=True)) if held else agent
         stack.templates[name] = file
 
     def check_settings(self) -> None:

@@ -39,7 +39,7 @@ class Site(NamedTuple):
     agent: str = ""
 
 
-class Remark(Enum):
+class Notice(Enum):
     """What is worth knowing about a deploy, and is no risk."""
 
     HELD = auto()
@@ -55,7 +55,7 @@ class Comparison:
     # Where each risk applies, with its detail there.
     risks: dict[Risk, dict[Site, str]] = field(default_factory=lambda: defaultdict(dict))
     changes: dict[Difference, dict[Site, None]] = field(default_factory=lambda: defaultdict(dict))
-    remarks: dict[Remark, list[Site]] = field(default_factory=lambda: defaultdict(list))
+    notices: dict[Notice, list[Site]] = field(default_factory=lambda: defaultdict(list))
     # By stack, what each var stands for.
     values: dict[str, dict[Placeholder, str]] = field(default_factory=dict)
     # The stacks that replace their agents and do not protect them.
@@ -147,9 +147,9 @@ def _compare_agents(base: Side | None, head: Side, comparison: Comparison, histo
             comparison.add(site, each)
         changed += bool(found) and not (pair.created or pair.dropped or pair.held)
         if pair.held and not pair.created:
-            comparison.remarks[Remark.HELD].append(site)
+            comparison.notices[Notice.HELD].append(site)
         if is_replaced(pair) and is_routine_replace(pair):
-            comparison.remarks[Remark.ROUTINE_REPLACE].append(site)
+            comparison.notices[Notice.ROUTINE_REPLACE].append(site)
         if pair.old and pair.old.protect and pair.dropped:
             urn = urn_of(_project_name(old_side), stack, pair.old.definition.name)
             comparison.unprotect_lines.append(unprotect_line(urn))
@@ -158,9 +158,9 @@ def _compare_agents(base: Side | None, head: Side, comparison: Comparison, histo
 
     reverts = history.reverts(base, agents) if history and base else Reverts(set())
     for name in sorted(reverts.agents):
-        comparison.remarks[Remark.GATE_SKIPPED].append(sites[name])
+        comparison.notices[Notice.GATE_SKIPPED].append(sites[name])
     if reverts.too_shallow:
-        comparison.remarks[Remark.TOO_SHALLOW].append(Site(stack))
+        comparison.notices[Notice.TOO_SHALLOW].append(Site(stack))
     added, dropped = sum(pair.created for pair in agents), sum(pair.dropped for pair in agents)
     comparison.totals[stack] = Totals(added, changed, dropped, deploy_runs(head.stack, agents, reverts.agents))
 

@@ -171,7 +171,8 @@ class BaseProject(Project):
         self._head = head
 
     def _read(self, path: str, problems: Problems, content: bytes | None = None) -> Node | None:
-        parsed = self._head.agent_files.get(path) if content is None else None
-        if parsed and self.files.read(path) == self._head.files.read(path):
-            return parsed
+        if content is None and (parsed := self._head.agent_files.get(path)):
+            content = self.files.read(path)
+            if content == self._head.files.read(path):
+                return parsed
         return super()._read(path, problems, content)

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from agent_provider.review.changes import Difference
-from agent_provider.review.comparison import Comparison, Remark, Site
+from agent_provider.review.comparison import Comparison, Notice, Site
 from agent_provider.review.markdown import block, code, codes, counted, diff_block
 from agent_provider.review.risks import Harm, Risk
 
@@ -19,17 +19,17 @@ _MAX_ITEMS = 10
 _MAX_COMMANDS = 40
 _MAX_AGENTS_AT_RISK = 40
 
-_REMARKS = {
-    Remark.HELD: (
+_NOTICES = {
+    Notice.HELD: (
         "**Held:** {}. A held agent stays as it is and costs no runs. "
         "Its changes, and their risks, wait until `hold` is removed."
     ),
-    Remark.GATE_SKIPPED: (
+    Notice.GATE_SKIPPED: (
         "**Gate skipped:** {}. This goes back to the spec and smoke cases from before the last change. "
         "If that was the stack's previous release, it ships with no gate, and is tested only afterwards."
     ),
-    Remark.TOO_SHALLOW: "This clone is too shallow to tell whether the change is a revert, which would skip the gate.",
-    Remark.ROUTINE_REPLACE: "As always {}, a release replaces the agent, and its history is not kept.",
+    Notice.TOO_SHALLOW: "This clone is too shallow to tell whether the change is a revert, which would skip the gate.",
+    Notice.ROUTINE_REPLACE: "As always {}, a release replaces the agent, and its history is not kept.",
 }
 _ABOUT_CASES = (Harm.REFERENCE_QUERY, Harm.EVALS_OFF, Harm.TEST_REMOVED, Harm.TEST_WEAKENED, Harm.PASS_RATE)
 _CASES = "A *case* is a test question. Every *smoke case* must pass, and of a *golden set* a share of the answers must."
@@ -51,7 +51,7 @@ def render(comparison: Comparison, base: str) -> str:
     if not (comparison.changes or comparison.risks or comparison.refusals):
         top += [
             Piece("\nNo agent and no setting changes, so a deploy has nothing to release.\n"),
-            *_remarks(comparison),
+            *_notices(comparison),
         ]
         return _fitted(top)
     top += [_opening(comparison), *_refusals(comparison), *_risks(comparison), *_deploy(comparison)]
@@ -107,7 +107,7 @@ def _opening(comparison: Comparison) -> Piece:
     agents, stacks = {site.agent for site in sites} - {""}, {site.stack for site in sites}
     what = counted(len(agents), "agent") if agents else "the settings"
     text = f"This change touches {what} in {counted(len(stacks), 'stack')}. A *stack* is one environment."
-    if comparison.changes:
+    if comparison.changes and agents:
         text += " What a prompt says is never listed as a risk, so read the changes at the end."
     return Piece(f"\n{text}\n" if sites else "")
 
@@ -181,21 +181,21 @@ def _deploy(comparison: Comparison) -> Iterator[Piece]:
         yield Piece(f"\n{_RUNS}\n")
     if lines := comparison.unprotect_lines:
         rest = (
-            [f"# and {len(lines) - _MAX_COMMANDS:,} more, which `pulumi preview` names"]
+            [f"# and {len(lines) - _MAX_COMMANDS:,} more of this form are left out"]
             if len(lines) > _MAX_COMMANDS
             else []
         )
         text = "**Run this first.** A deploy stops at a protected agent that it should drop, until that is unprotected:"
         yield Piece(f"\n{text}\n\n{block('sh', [*lines[:_MAX_COMMANDS], *rest])}\n", "list of commands")
-    yield from _remarks(comparison)
+    yield from _notices(comparison)
 
 
-def _remarks(comparison: Comparison) -> Iterator[Piece]:
-    for remark in Remark:
-        if sites := comparison.remarks.get(remark):
-            if remark == Remark.ROUTINE_REPLACE:
+def _notices(comparison: Comparison) -> Iterator[Piece]:
+    for notice in Notice:
+        if sites := comparison.notices.get(notice):
+            if notice == Notice.ROUTINE_REPLACE:
                 sites = list(dict.fromkeys(Site(site.stack) for site in sites))
-            yield Piece(f"\n{_REMARKS[remark].format(_where(sites, comparison))}\n")
+            yield Piece(f"\n{_NOTICES[notice].format(_where(sites, comparison))}\n")
 
 
 def _changes(comparison: Comparison, max_lines: int) -> Iterator[Piece]:

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from agent_provider.definition.names import Name
-from agent_provider.loading.agents import LoadedAgent, name_of
+from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.overrides import overrides_of
 from agent_provider.loading.problems import Problems
@@ -122,10 +122,10 @@ class History:
         with stack.problems.catching():
             if file is None:
                 return False
-            search.template = loader.with_overrides(stem, file)[0]
-            filled = loader.filled(search.template, "name", "database", "schema", "spec", "revision")
-            if name_of(filled, stem, stack.config.settings) != name:
+            name_then, search.template, _ = loader.with_overrides(stem, file)
+            if name_then != name:
                 return False
+            filled = loader.filled(search.template, "spec", "revision")
             if _same_spec(filled, search.having.node):
                 return True
             if not _same_spec(filled, search.other.node):

@@ -1,5 +1,6 @@
 """`cortex-agents review`."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -17,9 +18,18 @@ from agent_provider.review.reverts import History
 @options.some_stacks
 def command(base: str, stacks: tuple[str, ...]) -> None:
     """Print what a change does to each stack, as Markdown. Needs no login."""
+    # A fleet, loaded twice for each stack, is millions of objects with no cycles. Collecting took a tenth of the time.
+    gc.disable()
+    try:
+        click.echo(_comment(base, stacks), nl=False)
+    finally:
+        gc.enable()
+
+
+def _comment(base: str, stacks: tuple[str, ...]) -> str:
     head = open_project()
     with Repository(Path(), base) as repository:
         files = CommitFiles(repository, repository.base)
         comparison = compare(BaseProject(files, head), head, stacks, History(repository))
     comparison.out_of_reach = files.out_of_reach
-    click.echo(render(comparison, base), nl=False)
+    return render(comparison, base)
