@@ -13,9 +13,14 @@ def resource_name(agent: Name) -> str:
     return "".join(each if each.isalnum() else quote(each, safe='$" ') for each in str(agent))
 
 
+def plain_urn(project: str, stack: str, resource: str, kind: str) -> str:
+    """Of a resource that has no parent."""
+    return f"urn:pulumi:{stack}::{project}::pulumi-python:dynamic/{MODULE}:{kind}::{resource}"
+
+
 def urn_of(project: str, stack: str, agent: Name) -> str:
     """Of an agent that a file defines."""
-    return f"urn:pulumi:{stack}::{project}::pulumi-python:dynamic/{MODULE}:Agent::{resource_name(agent)}"
+    return plain_urn(project, stack, resource_name(agent), "Agent")
 
 
 def unprotect_line(urn: str) -> str:

@@ -8,7 +8,7 @@ import pulumi
 from pulumi import Output, ResourceOptions, dynamic
 
 from agent_provider.definition.names import Name
-from agent_provider.definition.urns import MODULE
+from agent_provider.definition.urns import MODULE, plain_urn
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.planning.mark import label_name
 from agent_provider.resources import providers, state
@@ -55,7 +55,9 @@ class StackIdentity(dynamic.Resource, module=MODULE, name="StackIdentity"):
 
 
 def _urn(name: str, kind: str, opts: ResourceOptions) -> Any:
-    """Only the value: to depend on a parent component is to depend on its children, this resource among them."""
+    if opts.parent is None:
+        return plain_urn(pulumi.get_project(), pulumi.get_stack(), name, kind)
+    # Only the value: to depend on a parent component is to depend on its children, this resource among them.
     return pulumi.create_urn(name, f"pulumi-python:dynamic/{MODULE}:{kind}", opts.parent).future()
 
 
@@ -70,13 +72,13 @@ class _Tested(dynamic.Resource):
         opts = ResourceOptions.merge(opts, ResourceOptions(additional_secret_outputs=["answers"]))
         super().__init__(provider, name, props | {"summaries": None, "answers": None}, opts)
 
-    def _results(self) -> Output[Results]:
+    def _results(self, otherwise: Results) -> Output[Results]:
         def combine(values: list[Any]) -> Results:
             summaries, answers, reveal = values
             return {
                 case: summary | {key: text if reveal else Output.secret(text) for key, text in confidential.items()}
                 for case, (summary, confidential) in state.load_results(summaries, answers).items()
-            }
+            } or otherwise
 
         reveal = self._inputs.get("revealAnswers")
         return Output.all(self.summaries, Output.unsecret(self.answers), reveal).apply(combine)
@@ -117,7 +119,7 @@ class AgentResource(_Tested, module=MODULE, name="Agent"):
     @property
     def smoke(self) -> Output[Results]:
         """The latest run of each smoke case, in the form of the stack's `smoke` output."""
-        return self._results().apply(lambda results: results or {NO_CASES.case: {"verdict": NO_CASES.verdict.value}})
+        return self._results({NO_CASES.case: {"verdict": NO_CASES.verdict.value}})
 
 
 def _tools_in(inputs: list[Any]) -> str:
@@ -154,4 +156,4 @@ class SmokeTestResource(_Tested, module=MODULE, name="SmokeTest"):
 
         An answer is a secret unless the stack sets `revealAnswers`.
         """
-        return self._results()
+        return self._results({})

@@ -1,8 +1,10 @@
 """Waiting for several statements at once, and never twice for the same one."""
 
+import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -15,17 +17,36 @@ K = TypeVar("K", bound=Hashable)
 MAX_AT_ONCE = 64
 
 
+# It starts a thread only when none is idle. With no limit of its own, calls of `each` can nest.
+_pool = ThreadPoolExecutor(sys.maxsize)
+
+
 def each(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Results in order. After an error, waits for what has started and raises it. A pool per call lets calls nest."""
-    waiting = list(items)
-    if len(waiting) < 2:
-        return [action(item) for item in waiting]
-    pool = ThreadPoolExecutor(MAX_AT_ONCE)
+    """Results in order, 64 at a time. After an error, starts no more, waits for what has started and raises it."""
+    waiting = deque(enumerate(items))
+    results: dict[int, R] = {}
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        while not errors:
+            try:
+                position, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[position] = action(item)
+            except BaseException as error:
+                errors[position] = error
+
+    helpers = [_pool.submit(work) for _ in range(min(len(waiting), MAX_AT_ONCE) - 1)]
     try:
-        others = [pool.submit(action, item) for item in waiting[1:]]
-        return [action(waiting[0]), *(other.result() for other in others)]
+        work()
+        wait(helpers)
     finally:
-        pool.shutdown(cancel_futures=True)
+        waiting.clear()  # On Ctrl-C.
+    if errors:
+        raise errors[min(errors)]
+    return [results[position] for position in range(len(results))]
 
 
 def together(*actions: Callable[[], Any] | None) -> list[Any]:

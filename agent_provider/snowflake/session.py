@@ -131,6 +131,7 @@ class Login:
         except (connector.Error, OSError, TypeError, ValueError) as error:
             reason = self._scrub(str(error))
             raise _throttling(reason) or LoginFailed(_explain_login(reason, connection)) from None
+        self._connection.telemetry_enabled = False  # Connector 5 otherwise looks the setting up at each call.
         self.role = self._connection.role or "unknown"
 
     def execute(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
