@@ -32,6 +32,20 @@ def labelled(spec: Json) -> dict[str, Any]:
     return {f"spec.{field}": value for field, value in split(spec).items()}
 
 
+def essence(spec: Json) -> dict[str, Any]:
+    """The labelled fields, less what an account may respell: empty values, trailing space and quotes around numbers."""
+    return labelled(_unspelled(spec))
+
+
+def _unspelled(value: Any) -> Any:
+    if isinstance(value, dict):
+        items = ((key, _unspelled(item)) for key, item in value.items())
+        return {key: item for key, item in items if item not in (None, "", [], {})}
+    if isinstance(value, list):
+        return [_unspelled(item) for item in value]
+    return value if value is None else str(value).rstrip()
+
+
 def _by_name(tools: object) -> dict[str, Any]:
     if not isinstance(tools, list):
         return {}

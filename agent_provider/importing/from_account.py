@@ -8,7 +8,7 @@ from agent_provider.errors import AgentError
 from agent_provider.importing.found import Found, Skipped
 from agent_provider.planning import steps
 from agent_provider.planning.mark import Mark
-from agent_provider.planning.ownership import doubts
+from agent_provider.planning.ownership import serving_doubts
 from agent_provider.planning.properties import definition_found
 from agent_provider.planning.property_kinds import Source
 from agent_provider.snowflake import catalog, looking, sql, versions
@@ -61,7 +61,7 @@ def _read(account: Account, name: Name) -> Found | Skipped:
 
     note = "".join(
         f"{doubt}, so `pulumi up` refuses it until its `adopt` entry says `overwrite: true`"
-        for doubt in doubts(existing)
+        for doubt in serving_doubts(existing)
     )
     mark = existing.mark or Mark("")
     other_owner = "" if existing.owner == role else existing.owner

@@ -17,18 +17,18 @@ def live_definition(agent: Definition, existing: Existing) -> Definition:
     return replace(with_live_properties(agent, existing), spec=next(edited, agent.spec))
 
 
-def serving_faults(spec_id: str, existing: Existing, held: str = "") -> list[str]:
-    """Why some caller may not be getting this spec. `held` is the newest version's, if no label says it yet."""
+def serving_faults(spec_id: str, existing: Existing, newest: str = "") -> list[str]:
+    """Why some caller may not be getting this spec. `newest` is the last version's spec id, if no label says it yet."""
     last = existing.last
-    held = held or existing.spec_id_of(last)
+    newest = newest or existing.spec_id_of(last)
     undone = last.note is not None and last.note.progress == Progress.UNDONE
     edited = any(each.differs_from(spec_digest_of(spec_id)) for each in (existing.live, existing.served))
     unread = "" if existing.spec_of(last) else ", and its spec cannot be read"
     faults = {
-        "the spec was edited": edited and held == spec_id and existing.serves_last and not undone,
-        f"{last.name} was published outside this stack{unread}": not held and not last.note,
-        f"{last.name} holds somebody's draft": not held and last.note is not None,
-        f"{last.name} holds another spec": held not in ("", spec_id) or undone,
+        "the spec was edited": edited and newest == spec_id and existing.serves_last and not undone,
+        f"{last.name} was published outside this stack{unread}": not newest and not last.note,
+        f"{last.name} holds somebody's draft": not newest and last.note is not None,
+        f"{last.name} holds another spec": newest not in ("", spec_id) or undone,
         f"the default is pinned to {existing.default}": not existing.serves_last,
         "no LIVE version": not existing.has_live,
     }
@@ -45,7 +45,7 @@ def stopped_half_way(existing: Existing) -> bool:
 def release_drift(record: Record, existing: Existing) -> list[str]:
     """Reasons to release again, even if the file is changed to match what is live."""
     agent, mark, failure = record.definition, existing.mark, record.failure
-    reasons = [f"the last release failed{', and was undone' if failure.undone else ' half way'}"] if failure else []
+    reasons = [f"the last release failed{', and was undone' if failure.settled else ' half way'}"] if failure else []
     if mark is None or mark.stack != record.claim.stack:
         return [*reasons, f"marked by stack {mark.stack}" if mark else "replaced or unmarked outside this stack"]
     rollback = standing_rollback(existing)

@@ -13,7 +13,7 @@ from agent_provider.definition.agent import spec_digest_of
 from agent_provider.definition.spec import Json, digest
 from agent_provider.planning.known_spec import KnownSpec
 from agent_provider.planning.mark import Mark, SpecAtVersion, read_mark, split_agent_comment
-from agent_provider.planning.note import Note, Origin, Progress, read_note
+from agent_provider.planning.note import Note, Progress, read_note
 
 LAST = "LAST"
 LIVE = "LIVE"
@@ -87,14 +87,14 @@ class Existing:
 
     @cached_property
     def mark(self) -> Mark | None:
-        """If the mark was dropped with its version or edited away, the newest finished release stands in for it."""
+        """If the mark was dropped with its version or edited away, the newest finished note stands in for it."""
         if self.written_mark:
             return self.written_mark
         if self.never_committed and (passing := split_agent_comment(self.properties.get("comment", ""))[1]):
             return passing
-        notes = (each.note for each in reversed(self.versions) if each.note and each.note.is_finished(Origin.RELEASE))
-        newest = next(notes, None)
-        return Mark(newest.stack, newest.stack_name) if newest and newest.stack else None
+        notes = (each.note for each in reversed(self.versions) if each.note)
+        newest = next((note for note in notes if note.stack and note.progress == Progress.FINISHED), None)
+        return Mark(newest.stack, newest.stack_name) if newest else None
 
     def belongs_to(self, stack: str) -> bool:
         return self.mark is not None and self.mark.stack == stack and not self.mark.is_taking_over
@@ -105,7 +105,8 @@ class Existing:
         pending = self.mark and self.mark.pending
         return pending if pending and pending.version == self.last.number else None
 
-    # What its versions hold
+    # What its versions hold. There are three sources: the spec as it was read, the digests in our own labels, and
+    # `spellings`. Whatever is known to be one spec is joined, so that `matches` is true under any of its spellings.
 
     def _base_at(self, version: Version) -> SpecAtVersion | None:
         base = self.mark and self.mark.base
@@ -116,42 +117,47 @@ class Existing:
         base = self._base_at(version)
         return version.note.spec_id if version.note else base.spec_id if base else ""
 
-    def _labelled(self, version: Version) -> KnownSpec:
+    def _by_label(self, version: Version) -> KnownSpec:
+        """What the version's note, or the mark, claims that it holds."""
         label = version.note or self._base_at(version)
         return KnownSpec.of(None, spec_digest_of(label.spec_id), label.shown) if label else KnownSpec()
 
-    def _on_its_own(self, version: Version) -> KnownSpec:
-        # A take-over compares LIVE, which can be newer than the version that the mark then names.
+    def _apart_from_live(self, version: Version) -> KnownSpec:
+        """A label is believed unread only if we committed the version and have read it back.
+
+        A take-over compares LIVE, which can be newer than the version that the mark then names.
+        """
         adopted = version.note is None and self.mark is not None and self.mark.adopted
         unfinished = version.note is not None and version.note.progress == Progress.UNFINISHED
         known = KnownSpec.of(version.spec)
         if not self.has_live and version is self.default_version:
             known = KnownSpec.of(self.described) | known
-        labelled = self._labelled(version)
+        labelled = self._by_label(version)
         if not (adopted or unfinished) or labelled.matches(known):
             known |= labelled
         return known.joined_with(self.spellings)
 
     def spec_of(self, version: Version) -> KnownSpec:
-        return self._on_its_own(version).joined_with([self.live])
+        return self._apart_from_live(version).joined_with([self.live])
 
     @cached_property
     def live(self) -> KnownSpec:
+        """From its own file or column if that was read, and otherwise from DESCRIBE: see `live_is_assumed`."""
         if not self.has_live:
             return KnownSpec()
-        default, live = self._on_its_own(self.default_version), KnownSpec.of(self.live_spec)
+        default, live = self._apart_from_live(self.default_version), KnownSpec.of(self.live_spec)
         if self.described is not None and (not live or self.never_committed):
             live = KnownSpec.of(self.described)
-        elif live.matches(default) and not live.matches(self._labelled(self.default_version)):
+        elif live.matches(default) and not live.matches(self._by_label(self.default_version)):
             live = KnownSpec.of(self.described) | live  # DESCRIBE shows this spec, whichever of the two it shows.
-        return live.joined_with([*self.spellings, self._labelled(self.last), self._on_its_own(self.last), default])
+        return live.joined_with([*self.spellings, self._by_label(self.last), self._apart_from_live(self.last), default])
 
     @property
     def live_is_assumed(self) -> bool:
         """`live` is then what DESCRIBE shows, which may be the default version, with a draft hidden behind it."""
         if not self.has_live or self.live_spec is not None or self.never_committed:
             return False
-        return not self.live.differs_from(self._on_its_own(self.default_version))
+        return not self.live.differs_from(self._apart_from_live(self.default_version))
 
     def shown_digest(self, spec_id: str) -> str:
         """For an agent that has read back with this spec: its digest as DESCRIBE spells it, if that is another."""
@@ -166,7 +172,7 @@ class Existing:
     @property
     def draft(self) -> KnownSpec:
         """LIVE, if it is known to hold an edit that no version does."""
-        last = self.spec_of(self.last) | self._labelled(self.last).joined_with(self.spellings)
+        last = self.spec_of(self.last) | self._by_label(self.last).joined_with(self.spellings)
         saved = self.live.matches(self.spec_of(self.default_version)) and not self.serves_last
         return self.live if self.live.differs_from(last) and not saved else KnownSpec()
 
@@ -181,5 +187,5 @@ class Existing:
         return [
             each.name
             for each in map(self.version, versions)
-            if each and each.spec is None and not self._on_its_own(each).matches(self.live)
+            if each and each.spec is None and not self._apart_from_live(each).matches(self.live)
         ]

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.cases import Case
 from agent_provider.planning.existing import Existing
-from agent_provider.planning.history import standing_rollback, was_rolled_back
+from agent_provider.planning.history import rolled_back_specs, standing_rollback
 from agent_provider.planning.record import ANY_CASES, Record, Shipped, cases_digest
 
 
@@ -65,7 +65,7 @@ def choose_move(desired: Definition, record: Record | None, existing: Existing |
     if rollback and rollback.note.spec_id == desired.spec_id and not is_current:
         return Move.WAY_BACK if writes_spec else Move.CATCH_UP
     earned = _earned_it(record.current, desired) or _earned_it(record.previous, desired)
-    return Move.WAY_BACK if earned and not was_rolled_back(desired.spec_id, existing) else Move.NEW_SPEC
+    return Move.WAY_BACK if earned and desired.spec_id not in rolled_back_specs(existing) else Move.NEW_SPEC
 
 
 def choose_tests(move: Move, desired: Definition, options: Options, asked: str, callees: Callees) -> Choice:
@@ -92,7 +92,9 @@ def shipped_after(
     current, previous = (record.current, record.previous) if record else (None, None)
     same = [each for each in (current, previous) if each and each.spec_id == desired.spec_id]
     passed = next((each.passed for each in same if each.passed != ANY_CASES), "")
-    if choice.gate or (probe_passed and len(choice.probe) == len(desired.cases)):
+    # Only the gate asks evals, so with no smoke cases nothing else can vouch for an agent that has some.
+    all_asked = len(choice.probe) == len(desired.cases) and bool(desired.cases or not desired.evals.cases)
+    if choice.gate or (probe_passed and all_asked):
         passed = cases_digest(desired)
     if current is None or current.spec_id != desired.spec_id:
         # A spec that was reverted away goes through the gate if it comes again.

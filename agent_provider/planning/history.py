@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agent_provider.planning.existing import Existing, Version
 from agent_provider.planning.mark import RollbackIntent
-from agent_provider.planning.note import Note, Origin
+from agent_provider.planning.note import Note, Origin, Progress
 
 
 class Noted(NamedTuple):
@@ -16,7 +16,7 @@ def _finished(existing: Existing, origin: Origin) -> list[Noted]:
     return [Noted(each, each.note) for each in existing.versions if each.note and each.note.is_finished(origin)]
 
 
-def _last_release(existing: Existing) -> Version | None:
+def last_release(existing: Existing) -> Version | None:
     """The newest version that a finished `up` put or found there."""
     base = existing.mark and existing.mark.base
     releases = _finished(existing, Origin.RELEASE)
@@ -24,7 +24,7 @@ def _last_release(existing: Existing) -> Version | None:
 
 
 def _rollbacks_since_release(existing: Existing) -> list[Noted]:
-    release = _last_release(existing)
+    release = last_release(existing)
     return [
         each for each in _finished(existing, Origin.ROLLBACK) if not release or each.version.number > release.number
     ]
@@ -37,7 +37,9 @@ def standing_rollback(existing: Existing) -> Noted | None:
 
 def unfinished_rollback(existing: Existing) -> RollbackIntent | None:
     intent = existing.mark.rollback if existing.mark else None
-    if intent is None or any(each.version.number > intent.last for each in _finished(existing, Origin.ROLLBACK)):
+    if intent is None or existing.version(intent.target) is None:
+        return None  # With its target dropped, it can only be abandoned.
+    if any(each.version.number > intent.last for each in _finished(existing, Origin.ROLLBACK)):
         return None
     return intent
 
@@ -53,20 +55,34 @@ def is_banned(spec_id: str, existing: Existing) -> bool:
         restored = rollbacks[-1].note.spec_id
     else:
         return False
-    left = [_last_release(existing), *(existing.version(each.note.left) for each in rollbacks)]
-    return spec_id != restored and spec_id in (existing.spec_id_of(each) for each in left if each)
+    release = last_release(existing)
+    left = [existing.spec_id_of(release) if release else "", *(each.note.left_spec_id for each in rollbacks)]
+    return spec_id != restored and spec_id in left
 
 
 def rolled_back_versions(existing: Existing) -> set[int]:
-    """The versions that a rollback left, or passed over on its way to an older one."""
+    """The versions that a rollback left or passed over, and those that somebody had pinned the default away from."""
     rolled_back: set[int] = set()
-    for version, note in _finished(existing, Origin.ROLLBACK):
-        rolled_back |= {note.left, *range(note.restored + 1, version.number)}
-        rolled_back.discard(note.restored)
+    for version in existing.versions:
+        note = version.note
+        if note and note.is_finished(Origin.ROLLBACK):
+            rolled_back |= {note.left, *range(note.restored + 1, version.number)}
+            rolled_back.discard(note.restored)
+        elif note and note.left and note.origin == Origin.RELEASE:
+            rolled_back |= set(range(note.left + 1, version.number))
     return rolled_back
 
 
-def was_rolled_back(spec_id: str, existing: Existing) -> bool:
-    """Whether the newest version that holds this spec was."""
-    holders = [each.number for each in existing.versions if existing.spec_id_of(each) == spec_id]
-    return bool(holders) and holders[-1] in rolled_back_versions(existing)
+def rolled_back_specs(existing: Existing) -> set[str]:
+    """The ids of the specs in those versions, unless a later version serves one again."""
+    numbers = rolled_back_versions(existing)
+    specs: set[str] = set()
+    for version in existing.versions:
+        note, spec_id = version.note, existing.spec_id_of(version)
+        if note and note.is_finished(Origin.ROLLBACK):
+            specs.add(note.left_spec_id)  # Its version may have been dropped since.
+        if version.number in numbers:
+            specs.add(spec_id)
+        elif note and note.progress == Progress.FINISHED:
+            specs.discard(spec_id)
+    return specs - {""}

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from agent_provider.planning import labels
 
+_UNNAMED = "kept"
+
 
 class Origin(StrEnum):
     RELEASE = "release"
@@ -28,7 +30,7 @@ class Progress(StrEnum):
 @dataclass(frozen=True)
 class Note:
     origin: Origin
-    # Empty for a draft.
+    # Empty for a draft, and for a spec that could not be read.
     spec_id: str = ""
     progress: Progress = Progress.UNFINISHED
     # The digest of the spec as the account shows it, if the account respells it.
@@ -39,8 +41,12 @@ class Note:
     dirty: bool = False
     by: str = ""
     tests: str = ""
-    # For a rollback: the version that was served before it, and the one whose spec it serves again.
+    # An undo or a rollback copied a spec that no release had written.
+    hand_made: bool = False
+    # The version that was served before this one. A release says it only if that was not the newest.
     left: int = 0
+    # For a rollback: the spec that it left, and the version whose spec it serves again.
+    left_spec_id: str = ""
     restored: int = 0
 
     def is_finished(self, origin: Origin) -> bool:
@@ -51,16 +57,18 @@ class Note:
         """Under 500 bytes, whatever the names."""
         return labels.write(
             {
-                self.origin: self.spec_id or "kept",
+                self.origin: self.spec_id or _UNNAMED,
                 "state": self.progress,
                 "shown": self.shown,
                 "id": self.stack,
                 "name": self.stack_name,
                 "commit": self.commit[:12],
                 "dirty": "yes" if self.dirty else "",
-                "by": labels.shortened(self.by, 64),
-                "tests": labels.shortened(self.tests, 80),
+                "by": labels.shortened(self.by, 48),
+                "tests": labels.shortened(self.tests, 60),
                 "from": str(self.left or ""),
+                "of": self.left_spec_id,
+                "edit": "yes" if self.hand_made else "",
                 "to": str(self.restored or ""),
             }
         )
@@ -78,7 +86,7 @@ def read_note(comment: str) -> Note | None:
     origin = Origin(next(iter(fields)))
     return Note(
         origin=origin,
-        spec_id="" if origin == Origin.DRAFT else fields[origin],
+        spec_id="" if fields[origin] == _UNNAMED else fields[origin],
         progress=Progress(fields["state"]),
         shown=fields.get("shown", ""),
         stack=fields.get("id", ""),
@@ -87,7 +95,9 @@ def read_note(comment: str) -> Note | None:
         dirty="dirty" in fields,
         by=fields.get("by", ""),
         tests=fields.get("tests", ""),
+        hand_made="edit" in fields,
         left=number("from"),
+        left_spec_id=fields.get("of", ""),
         restored=number("to"),
     )
 

@@ -8,12 +8,12 @@ from agent_provider.definition.agent import Adoption, Definition, spec_digest_of
 from agent_provider.definition.text import difference_lines, to_yaml
 from agent_provider.errors import AgentError
 from agent_provider.planning.drift import live_definition
-from agent_provider.planning.edits import other_peoples_versions, unseen_edits
+from agent_provider.planning.edits import holds_an_edit, unseen_edits
 from agent_provider.planning.existing import Existing, version_name
 from agent_provider.planning.history import is_banned, standing_rollback, unfinished_rollback
 from agent_provider.planning.mark import Claim
 from agent_provider.planning.properties import WHOLE, with_edited_properties
-from agent_provider.planning.record import Snapshot
+from agent_provider.planning.record import Record, Snapshot
 
 _MAX_DIFFERENCE_LINES = 40
 
@@ -26,7 +26,7 @@ def _differences(there: Definition, desired: Definition) -> list[str]:
     return difference_lines(_fields(there), _fields(desired))
 
 
-def doubts(existing: Existing) -> list[str]:
+def serving_doubts(existing: Existing) -> list[str]:
     """Why users may be getting another spec than the newest that can be read."""
     default = existing.default_version.name
     if not (existing.live or existing.served):
@@ -58,7 +58,7 @@ def require_ownership(desired: Definition, existing: Existing, claim: Claim, ado
     mark = existing.mark if existing.mark and existing.mark.stack != claim.stack else None
     # A take-over of ours that stopped half way has passed this check, and has made the agent differ.
     resumed = existing.mark is not None and mark is None
-    changes = [] if resumed else [*doubts(existing), *_differences(live_definition(desired, existing), desired)]
+    changes = [] if resumed else [*serving_doubts(existing), *_differences(live_definition(desired, existing), desired)]
     if adoption and (adoption.overwrite or not changes) and (mark is None or mark.stack == adoption.from_stack):
         return
     keys: dict[str, object] = {"overwrite": True} if changes else {}
@@ -77,18 +77,20 @@ def require_no_edit(desired: Definition, existing: Existing, adoption: Adoption 
     drafted = existing.draft.differs_from(desired.spec_digest) and not (
         pending and existing.draft.matches(spec_digest_of(pending.spec_id))
     )
-    published = next(other_peoples_versions(existing), None) is existing.last or not existing.serves_last
+    published = holds_an_edit(existing.last, existing) or not existing.serves_last
     edited = drafted or (published and not existing.served.matches(desired.spec_digest))
     spec = live_definition(desired, existing).spec if edited else desired.spec
     changes = _differences(replace(with_edited_properties(desired, existing), spec=spec), desired)
     if changes or edited:
         way_on = "To keep the edit, run `cortex-agents pull`. To overwrite it"
         problem = "is this stack's, and was edited in Snowflake"
-        _refuse(problem, [*(doubts(existing) if edited else ()), *changes], desired, {"overwrite": True}, way_on)
+        _refuse(
+            problem, [*(serving_doubts(existing) if edited else ()), *changes], desired, {"overwrite": True}, way_on
+        )
 
 
-def require_no_unseen_edit(seen: Snapshot, existing: Existing, desired: Definition, earlier: list[Definition]) -> None:
-    if edits := unseen_edits(seen, existing, desired, earlier):
+def require_no_unseen_edit(seen: Snapshot, existing: Existing, desired: Definition, record: Record | None) -> None:
+    if edits := unseen_edits(seen, existing, desired, record):
         raise AgentError(
             f"the agent changed since Pulumi last saw it: {'; '.join(edits)}. That was not overwritten. "
             "`pulumi preview --refresh --diff` shows the change, `cortex-agents pull` copies it into the agent's file, "

@@ -42,20 +42,20 @@ def plan(goal: Goal, existing: Existing | None) -> list[Step]:
     """All but the labels that say a release is over. The caller has established that the agent may be changed."""
     desired = goal.definition
     if existing is None:
-        return [create(desired, Mark(goal.claim.stack).claimed_by(goal.claim)), *give(desired, None, LAST)]
+        return [create(desired, Mark(goal.claim.stack).claimed_by(goal.claim)), *add_entries(desired, None, LAST)]
 
     mark = current_mark(goal, existing)
     # Taking away comes first: the mark that says we may is about to be rewritten.
     taken = list(_take_away(desired, existing, mark))
     if would_replace(goal, existing) and TAGS.key in existing.properties:
-        return [*taken, create(desired, mark, replacing=True), *give(desired, existing, LAST, replaced=True)]
+        return [*taken, create(desired, mark, replacing=True), *add_entries(desired, existing, LAST, replaced=True)]
 
     commit = not _holds(desired, existing, mark) or _alias_needs_own_version(desired, existing, mark)
     if commit and (existing.live_is_assumed or not existing.live):
         # If we are stopped before COMMIT, no look will show what we wrote to LIVE, so the mark has to say it.
         mark = replace(mark, pending=SpecAtVersion(existing.last.number, desired.spec_id))
     mark = replace(mark, rollback=None, declared=declared_by(desired))
-    changes = [*_serve(goal, existing, commit), *give(desired, existing, LAST if commit else existing.last.name)]
+    changes = [*_serve(goal, existing, commit), *add_entries(desired, existing, LAST if commit else existing.last.name)]
     labelled = serving.write_labels(existing, mark) if changes else ()
     return [*_set_whole_properties(desired, existing), *taken, *labelled, *changes]
 
@@ -65,15 +65,17 @@ def plan_keeping_live(goal: Goal, existing: Existing | None) -> list[Step]:
 
     Every caller gets LIVE until the first COMMIT, so this publishes nothing, and it gives a rollback somewhere to go.
     """
-    if existing is None or not existing.never_committed or not current_mark(goal, existing).adopted:
+    if existing is None or not (
+        existing.never_committed and existing.has_live and current_mark(goal, existing).adopted
+    ):
         return []
-    live, named = existing.live, existing.spec_id_of(existing.last)
-    if live.data is None or live.matches(goal.definition.spec_digest) or live.matches(existing.spec_of(existing.last)):
+    live, taken_over_for = existing.live, existing.spec_id_of(existing.last)
+    if live.matches(goal.definition.spec_digest) or live.matches(existing.spec_of(existing.last)):
         return []
-    if named and existing.draft:
+    if taken_over_for and existing.draft:
         return []  # An edit since the take-over, which a plan has shown and the user chose to discard.
-    spec_id = named or digest(live.data)
-    note = Note(Origin.FOUND, spec_id, Progress.FINISHED, existing.shown_digest(spec_id), goal.claim.stack)
+    spec_id = taken_over_for or ("" if live.data is None else digest(live.data))
+    note = Note(Origin.FOUND, spec_id, Progress.FINISHED, existing.shown_digest(spec_id))
     return [serving.recheck_unchanged(existing), steps.Commit(note.label), steps.AddLive()]
 
 
@@ -96,8 +98,10 @@ def plan_labels(goal: Goal, existing: Existing, progress: Progress) -> list[Step
     if note is None and not mark.adopted and existing.written_mark is None:
         note = goal.note  # CREATE made this version.
     if note and note.progress == Progress.UNFINISHED:
-        note = replace(goal.note if note.origin == Origin.RELEASE else note, progress=progress)
+        note = replace(goal.note if note.origin == Origin.RELEASE else note, progress=progress, left=note.left)
     if note:
+        if progress == Progress.FINISHED:  # The note stands in for a mark that is lost, so it names the same stack.
+            note = replace(note, stack=mark.stack, stack_name=mark.stack_name)
         note = replace(note, shown=goal.note.shown or note.shown)
     elif mark.base:
         mark = replace(mark, base=mark.base._replace(shown=goal.note.shown or mark.base.shown))
@@ -165,7 +169,9 @@ def would_replace(goal: Goal, existing: Existing) -> bool:
     lost = (each for each in SHARED if not each.survives_replace)
     entries = {each.mark_key(entry) for each in lost for entry in existing.properties.get(each.key, ())}
     undeclared = entries - mark.declared - declared_by(goal.definition)
-    return existing.never_committed and bool(existing.live) and not mark.adopted and not undeclared
+    # An undo would have to create the agent again, from one spec that it can read.
+    one_spec = existing.never_committed and bool(existing.live) and not existing.draft
+    return one_spec and not mark.adopted and not undeclared
 
 
 def _alias_needs_own_version(desired: Definition, existing: Existing, mark: Mark) -> bool:
@@ -191,7 +197,8 @@ def _set_whole_properties(desired: Definition, existing: Existing) -> Iterator[S
 def _serve(goal: Goal, existing: Existing, commit: bool) -> Iterator[Step]:
     desired = goal.definition
     if commit:
-        yield from serving.serve_new_version(existing, desired.spec, goal.note)
+        left = 0 if existing.serves_last else existing.default_version.number
+        yield from serving.serve_new_version(existing, desired.spec, replace(goal.note, left=left))
         return
     doubtful = existing.live_is_assumed and (existing.pending is not None or not existing.serves_last)
     if doubtful or existing.live.differs_from(desired.spec_digest):
@@ -206,7 +213,9 @@ def _take_away(desired: Definition, existing: Existing, mark: Mark) -> Iterator[
         yield from each.changes(found, {entry: None for entry in found if each.mark_key(entry) in unwanted})
 
 
-def give(agent: Definition, existing: Existing | None, version: str, *, replaced: bool = False) -> Iterator[Step]:
+def add_entries(
+    agent: Definition, existing: Existing | None, version: str, *, replaced: bool = False
+) -> Iterator[Step]:
     """`version` is the one that holds the agent's spec by the time these steps are sent."""
     for each in SHARED:
         found = existing.properties.get(each.key, {}) if existing and (each.survives_replace or not replaced) else {}

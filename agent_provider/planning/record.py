@@ -15,7 +15,8 @@ ANY_CASES = "any"
 
 
 def cases_digest(agent: Definition) -> str:
-    return digest(SMOKE.to_data(agent.cases))
+    """An agent that only evals test is not the same as one with no test."""
+    return digest(SMOKE.to_data(agent.cases) or bool(agent.evals.cases))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Failure:
     # What may be in the agent because of it, and so is nobody's edit.
     attempted: Definition
     # Whether users have what they had before it.
-    undone: bool
+    settled: bool
 
 
 @dataclass(frozen=True)

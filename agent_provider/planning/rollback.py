@@ -7,7 +7,7 @@ from agent_provider.definition.agent import spec_digest_of
 from agent_provider.definition.spec import Json, digest
 from agent_provider.planning import serving, steps
 from agent_provider.planning.existing import LAST, Existing, Version
-from agent_provider.planning.history import rolled_back_versions, unfinished_rollback
+from agent_provider.planning.history import last_release, rolled_back_specs, rolled_back_versions, unfinished_rollback
 from agent_provider.planning.known_spec import KnownSpec
 from agent_provider.planning.mark import RollbackIntent
 from agent_provider.planning.note import Note, Origin, Progress
@@ -16,19 +16,24 @@ from agent_provider.planning.steps import Step
 
 
 def candidates(existing: Existing) -> Iterator[Version]:
-    """The versions to go back to, newest first. One that is not yet read may turn out to hold the served spec."""
-    rolled_back = rolled_back_versions(existing)
+    """The versions to go back to, newest first. `is_a_target` has the last word, once a version has been read."""
+    default = existing.default_version
+    rolled_back, bad_specs = rolled_back_versions(existing), rolled_back_specs(existing)
     for version in reversed(existing.versions):
         note = version.note
         sound = note is None or (note.progress == Progress.FINISHED and note.origin != Origin.DRAFT)
-        earlier = version.number < existing.default_version.number or (existing.never_committed and existing.draft)
-        if (
-            earlier
-            and sound
-            and version.number not in rolled_back
-            and not existing.spec_of(version).matches(existing.served)
-        ):
+        sound &= version.number not in rolled_back and existing.spec_id_of(version) not in bad_specs
+        if version.number <= default.number and sound and is_a_target(version, existing):
             yield version
+
+
+def is_a_target(version: Version, existing: Existing) -> bool:
+    spec, spec_id = existing.spec_of(version), existing.spec_id_of(version)
+    if spec_id and version.note is None and spec.differs_from(spec_digest_of(spec_id)):
+        return False  # The agent was taken over for a LIVE that is newer than this, so users never had it from us.
+    if version is existing.default_version and not existing.serves_last:
+        return not existing.live.matches(spec)  # A pin has sent only some callers back.
+    return not spec.matches(existing.served)
 
 
 def is_served(spec: KnownSpec, existing: Existing) -> bool:
@@ -56,14 +61,25 @@ class Rollback:
         intent = unfinished_rollback(existing) or RollbackIntent(
             existing.last.number, target.number, next(following, "")
         )
-        named = existing.spec_id_of(target)
-        spec_id = named if existing.spec_of(target).matches(spec_digest_of(named)) else digest(spec)
-        origin = target.note or Note(Origin.RELEASE)
-        note = Note(Origin.ROLLBACK, spec_id, stack=mark.stack, stack_name=mark.stack_name, by=by)
-        left = min(existing.default_version.number, intent.last)
-        return cls(
-            intent, spec, replace(note, commit=origin.commit, dirty=origin.dirty, left=left, restored=target.number)
+        spec_id = existing.spec_id_of(target)
+        spec_id = spec_id if existing.spec_of(target).matches(spec_digest_of(spec_id)) else ""
+        left = existing.version(min(existing.default_version.number, intent.last))
+        left_ids = (existing.spec_id_of(each) for each in (left, last_release(existing)) if each)
+        source = target.note or Note(Origin.RELEASE)
+        note = Note(
+            Origin.ROLLBACK,
+            spec_id or digest(spec),
+            stack=mark.stack,
+            stack_name=mark.stack_name,
+            commit=source.commit,
+            dirty=source.dirty,
+            by=by,
+            hand_made=source.hand_made or not spec_id,
+            left=left.number if left else 0,
+            left_spec_id=next((each for each in left_ids if each not in ("", spec_id)), ""),
+            restored=target.number,
         )
+        return cls(intent, spec, note)
 
     def _is_committed(self, existing: Existing) -> bool:
         last = existing.last
@@ -84,7 +100,7 @@ class Rollback:
         if not self.has_draft_to_keep(existing):
             return []
         pin = [steps.SetDefault(existing.default_version.name)] if existing.default == LAST else []
-        note = Note(Origin.DRAFT, progress=Progress.FINISHED, stack=self.note.stack, by=self.note.by)
+        note = Note(Origin.DRAFT, progress=Progress.FINISHED, by=self.note.by)
         return [*self._begin(existing), *pin, steps.Commit(note.label)]
 
     def serve(self, existing: Existing) -> list[Step]:

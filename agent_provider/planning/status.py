@@ -1,17 +1,17 @@
 """How an agent in an account compares with its file. With no state to go by, the mark and the notes must tell."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
 
 from agent_provider.definition import fields
 from agent_provider.definition.agent import Definition, Grant
 from agent_provider.definition.text import changed_fields
 from agent_provider.planning.drift import live_definition, stopped_half_way
-from agent_provider.planning.edits import other_peoples_versions
+from agent_provider.planning.edits import holds_an_edit
 from agent_provider.planning.existing import Existing, version_name
 from agent_provider.planning.history import standing_rollback, unfinished_rollback
+from agent_provider.planning.known_spec import KnownSpec
 from agent_provider.planning.note import Progress
 from agent_provider.planning.properties import GRANTS, SHARED, declared_by, drifted_keys, edited_keys
 
@@ -42,22 +42,12 @@ class Status:
         return self.state in (State.IN_SYNC, State.HELD) and not self.forbidden
 
 
-def _as_any_account_spells_it(value: Any) -> Any:
-    if isinstance(value, dict):
-        items = ((key, _as_any_account_spells_it(item)) for key, item in value.items())
-        return {key: item for key, item in items if item not in (None, "", [], {})}
-    if isinstance(value, list):
-        return [_as_any_account_spells_it(item) for item in value]
-    return value if value is None else str(value).rstrip()
-
-
 def _differing_fields(agent: Definition, existing: Existing) -> list[str]:
     """Digests say whether two specs differ. This only says where, so it can pass over mere spelling."""
     specs = (live_definition(agent, existing).spec, agent.spec)
-    found = changed_fields(*(fields.labelled(_as_any_account_spells_it(spec)) for spec in specs))
+    found = changed_fields(*map(fields.essence, specs))
     found = found or changed_fields(*map(fields.labelled, specs))
-    held = existing.spec_id_of(existing.default_version)
-    if not found and held and held != agent.spec_id:
+    if not found and existing.spec_id_of(existing.default_version) not in ("", agent.spec_id):
         found = ["revision" if existing.served.matches(agent.spec_digest) else "spec"]
     unwanted = existing.mark.declared - declared_by(agent) if existing.mark else frozenset()
     still_there = (
@@ -69,9 +59,10 @@ def _differing_fields(agent: Definition, existing: Existing) -> list[str]:
 def _edits(agent: Definition, existing: Existing) -> list[str]:
     last = existing.last
     undone = last.note is not None and last.note.progress == Progress.UNDONE
+    is_the_files = existing.spec_id_of(last) == agent.spec_id
     edits = {
         "it has a draft that no version holds": bool(existing.draft),
-        f"{last.name} was published by hand": next(other_peoples_versions(existing), None) is last,
+        f"{last.name} holds a spec that was edited by hand": holds_an_edit(last, existing) and not is_the_files,
         f"its default is pinned to {existing.default_version.name}": not existing.serves_last and not undone,
         "it has no LIVE version": not existing.has_live and not undone,
     }
@@ -118,6 +109,13 @@ def assess(
 ) -> Status:
     if existing is None:
         return Status(State.MISSING, details=["it is not deployed, or this role cannot see it"])
+    if (
+        existing.mark
+        and not existing.mark.stack_name
+        and fields.essence(existing.described or {}) == fields.essence(agent.spec)
+    ):
+        # Version 0.1.0 did not note how the account spells a spec.
+        existing = replace(existing, spellings=(KnownSpec.of(agent.spec) | KnownSpec.of(existing.described),))
     differing = _differing_fields(agent, existing)
     state, details = _state(agent, existing, stack_name, bool(differing), held)
     if existing.has_live and not existing.live:

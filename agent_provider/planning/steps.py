@@ -87,7 +87,7 @@ class UnsetAlias:
 @dataclass(frozen=True)
 class SetGrant:
     grant: Grant
-    held: bool
+    granted: bool
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,9 @@ class Editor:
             del self._unspelled[sent]
         return replace(existing, spellings=tuple(self._spellings))
 
+    def can_write(self, spec: Json) -> bool:
+        return self._copies.keeps_dollars(self._name, spec)
+
     def confirm(self, existing: Existing, faults_of: Callable[[Existing], list[str]], problem: str) -> Existing:
         if faults_of(existing) and (faults := faults_of(existing := self.with_spellings(existing))):
             raise AgentError(f"{problem}: {'; '.join(faults)}.")
@@ -103,7 +106,7 @@ class Editor:
             for position, step in enumerate(planned):
                 if not isinstance(step, steps.Recheck):
                     self._write(step)
-                elif position or not fresh:
+                elif position > 0 or not fresh:  # A plan that starts with one has just been made from a look.
                     self._recheck(step)
 
         retrying(ReplyLost, attempt)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from agent_provider.definition.agent import Definition
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
-from agent_provider.planning.drift import live_definition, release_drift
+from agent_provider.planning.drift import live_definition, release_drift, stopped_half_way
+from agent_provider.planning.existing import Existing
 from agent_provider.planning.planner import plan_retirement
-from agent_provider.planning.record import Record, Snapshot
+from agent_provider.planning.record import Failure, Record, Snapshot
 from agent_provider.release.editor import Editor
 from agent_provider.release.run import Reporter, Run
 from agent_provider.snowflake import catalog, looking, sql
@@ -56,6 +57,11 @@ def refresh(account: Account, record: Record, reporter: Reporter) -> Refreshed |
     return Refreshed(seen, live_definition(record.definition, existing), release_drift(record, existing))
 
 
+def _is_unsettled(failure: Failure, existing: Existing, stack: str) -> bool:
+    left_behind = stopped_half_way(existing) or existing.draft.matches(failure.attempted.spec_digest)
+    return not failure.settled and existing.belongs_to(stack) and left_behind
+
+
 def retire(run: Run, record: Record, reporter: Reporter) -> None:
     account, name = run.account, record.definition.name
     if run.failed:
@@ -68,13 +74,17 @@ def retire(run: Run, record: Record, reporter: Reporter) -> None:
 
     def decide() -> steps.Plan:
         _, existing = together(
-            lambda: account.require(record.account), lambda: editor.look(download=False, properties=False)
+            lambda: account.require(record.account),
+            lambda: editor.look(download=record.failure is not None, properties=False),
         )
         planned = plan_retirement(existing, record.claim) if existing else []
         if existing is None:
             require_gone(account, record)
         if editor.sent or steps.Drop() in planned:
             return planned
+        if existing and record.failure and _is_unsettled(record.failure, existing, record.claim.stack):
+            # This resource is all that remembers the failure, so forgetting it would let the next `up` succeed.
+            raise AgentError("this resource's release failed half way, and the agent stays. Run `pulumi up --refresh`")
         if existing is None:
             reporter.warn(_GONE)
         elif not existing.belongs_to(record.claim.stack):

@@ -67,6 +67,7 @@ class Release:
         self._record = record
         self._reporter = reporter
         self._seen = record.seen if record else None
+        # What may be in the agent from earlier runs: the last release, and one that failed since.
         self._earlier = [record.definition, *([record.failure.attempted] if record.failure else [])] if record else []
         self._copies = Copies(account)
         sources = looking.sources_for(desired, *self._earlier)
@@ -165,7 +166,7 @@ class Release:
         ownership.require_ownership(desired, existing, claim, adoption)
         ownership.require_no_ban(desired, existing)
         if self._seen:
-            ownership.require_no_unseen_edit(self._seen, existing, desired, self._earlier)
+            ownership.require_no_unseen_edit(self._seen, existing, desired, self._record)
         elif existing.belongs_to(claim.stack):
             ownership.require_no_edit(desired, existing, adoption)
 
@@ -231,7 +232,8 @@ class Release:
         editor = self._editor
         if planned:
             self._reporter.status("writing")
-            if keeping := planner.plan_keeping_live(self._goal, found):
+            commits = any(isinstance(step, steps.Commit) for step in planned)
+            if commits and (keeping := planner.plan_keeping_live(self._goal, found)):
                 editor.carry_out(keeping, lambda: planner.plan_keeping_live(self._goal, editor.look()))
                 planned = self._decide(editor.look())[1]
             editor.carry_out(planned, lambda: self._decide(editor.look())[1], just_looked=just_looked)
@@ -302,13 +304,13 @@ class Release:
         else:
             self._reporter.status("undoing")
             outcome = undoing.undo(self._editor, self._goal, found, record, may_still_run=isinstance(error, TimedOut))
-        failure = Failure(desired, outcome.undone)
-        seen = outcome.seen or self._seen or Snapshot.of_new(desired)
+        failure = Failure(desired, outcome.settled)
+        seen = outcome.seen or (Snapshot.of(found, self._seen) if found else Snapshot.of_new(desired))
         if record:
             record = replace(record, claim=self._request.claim, seen=seen, failure=failure)
             if choice.move != Move.SAME_SPEC:
                 current, previous = gating.shipped_after_failure(desired, record)
                 record = replace(record, current=current, previous=previous)
-        elif not (outcome.undone or taking_over):
+        elif not (outcome.settled or taking_over):
             record = replace(self._first_record(seen, seen.last), failure=failure)
-        return ReleaseFailed(error, outcome.message, record, taking_over=taking_over and not outcome.undone)
+        return ReleaseFailed(error, outcome.message, record, taking_over=taking_over and not outcome.settled)

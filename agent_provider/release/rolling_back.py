@@ -10,7 +10,7 @@ from agent_provider.planning import steps
 from agent_provider.planning.existing import Existing, Version, version_name
 from agent_provider.planning.history import unfinished_rollback
 from agent_provider.planning.known_spec import KnownSpec
-from agent_provider.planning.rollback import Rollback, candidates, is_served
+from agent_provider.planning.rollback import Rollback, candidates, is_a_target, is_served
 from agent_provider.release.editor import Editor
 from agent_provider.release.provenance import releaser
 from agent_provider.snowflake import sql, versions
@@ -41,9 +41,12 @@ def require_this_stacks(name: Name, existing: Existing | None, stack_name: str) 
 
 
 def roll_back(
-    account: Account, name: Name, stack_name: str, to: int | None, confirm: Callable[[Proposal], None]
+    account: Account, name: Name, stack_name: str, to: int | None, confirm: Callable[[Proposal], bool]
 ) -> tuple[Proposal, Version | None]:
-    """`confirm` raises to stop before any write. Gives the new version, or None if that spec is served already."""
+    """Gives the new version, or None if that spec is served already.
+
+    `confirm` raises to stop before any write, and says whether it waited for a person.
+    """
     with Copies(account) as copies:
         editor = Editor(account, copies, name, (), account.say)
         found, identity = together(editor.look, lambda: account.identity)
@@ -60,7 +63,10 @@ def roll_back(
         proposal = Proposal(existing, target, spec, intent is not None, rollback.has_draft_to_keep(existing))
         if intent is None and is_served(spec, existing):
             return proposal, None
-        confirm(proposal)
+        if not copies.keeps_dollars(name, spec.data):
+            raise _cannot(name, target, "this account does not store `$$` in a spec as we must send it")
+        if confirm(proposal) and _outline(editor.look_again()) != _outline(existing):
+            raise AgentError(f"{name} changed while you were asked. Nothing was changed. Run the command again")
         try:
             return proposal, _carry_out(editor, rollback, existing)
         except AgentError as error:
@@ -68,6 +74,19 @@ def roll_back(
                 "Run `cortex-agents rollback` again to finish it." if editor.sent or intent else "Nothing was changed."
             )
             raise AgentError(f"{name}: {error}\n{advice}") from None
+
+
+def _outline(existing: Existing) -> tuple[object, ...]:
+    comments = [(each.number, each.comment) for each in existing.versions]
+    return existing.created_on, comments, existing.default, existing.described, existing.live_spec
+
+
+def _cannot(name: Name, target: Version, reason: str) -> AgentError:
+    return AgentError(
+        f"the spec of {target.name} cannot be written again: {reason}. Nothing was changed. This statement sends "
+        "callers of the default version back to it, though not callers who get LIVE:\n"
+        f"  {sql.statement(name, steps.SetDefault(target.name))};"
+    )
 
 
 def _read_target(account: Account, name: Name, existing: Existing, to: int | None) -> tuple[Existing, Version]:
@@ -78,17 +97,12 @@ def _read_target(account: Account, name: Name, existing: Existing, to: int | Non
         existing = versions.with_specs(account, name, existing, version.name)
         target = existing.version(version.number) or version
         if existing.spec_of(target).data is None:
-            pin = sql.statement(name, steps.SetDefault(target.name))
-            raise AgentError(
-                f"the spec of {target.name} cannot be read: this account does not show it, and its file cannot be "
-                "downloaded. Nothing was changed. This statement sends callers of the default version back to it, "
-                f"though not callers who get LIVE:\n  {pin};"
-            )
-        if named or not existing.spec_of(target).matches(existing.served):
+            raise _cannot(name, target, "this account does not show it, and its file cannot be downloaded")
+        if named or is_a_target(target, existing):
             return existing, target
     raise AgentError(
         f"{name} has no earlier version with another spec that was not undone or rolled back. "
-        "`cortex-agents history` lists its versions, and `--to N` goes to any of them"
+        "Revert its file and run `pulumi up`, or name one of the versions in `cortex-agents history` with `--to N`"
     )
 
 
@@ -96,8 +110,7 @@ def _carry_out(editor: Editor, rollback: Rollback, existing: Existing) -> Versio
     if planned := rollback.keep_draft(existing):
         editor.carry_out(planned, lambda: rollback.keep_draft(editor.look_again()))
         existing = editor.look_again()
-    # Whoever was asked may have taken their time, so the plan's own check of the agent is not skipped.
-    editor.carry_out(rollback.serve(existing), lambda: rollback.serve(editor.look_again()), just_looked=False)
+    editor.carry_out(rollback.serve(existing), lambda: rollback.serve(editor.look_again()))
     after = editor.confirm(
         editor.look_again(download=False), rollback.faults, "the agent did not read back as it was written"
     )

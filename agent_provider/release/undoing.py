@@ -1,8 +1,11 @@
 """Undoing a release that failed after its first write."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from agent_provider.definition.agent import Definition
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
 from agent_provider.planning.existing import Existing
@@ -18,7 +21,7 @@ _SETTLE = "The next `pulumi up` settles it, also if you revert the files first."
 
 class Aftermath(NamedTuple):
     # Whether users have what they had, but for what somebody else has changed meanwhile.
-    undone: bool
+    settled: bool
     message: str
     # The agent as the undo left it, if nobody else has touched it.
     seen: Snapshot | None = None
@@ -53,50 +56,47 @@ def _drop_new_agent(editor: Editor, goal: Goal) -> Aftermath:
     return Aftermath(True, "The new agent was dropped again.")
 
 
-def _put_back(editor: Editor, goal: Goal, before: Existing, record: Record | None) -> Aftermath:
+def _last_finished(goal: Goal, before: Existing, record: Record | None) -> Definition | None:
+    """If the failed spec was already there, left by a run that was killed or could not probe it."""
+    if record is None or record.current is None or record.definition.spec_id == goal.definition.spec_id:
+        return None
     note = before.default_version.note
     unfinished = note is not None and (note.origin, note.progress) == (Origin.RELEASE, Progress.UNFINISHED)
-    # An earlier run left a spec that no probe has passed. Going back to that would undo nothing.
-    left_over = unfinished or bool(record and record.failure and not record.failure.undone)
-    finished = record.definition if record and record.current else None
-    stale = (
-        finished
-        and left_over
-        and before.served.matches(goal.definition.spec_digest)
-        and finished.spec_id != goal.definition.spec_id
-    )
-    planner = Undo(
-        goal,
-        before,
-        touched_live=any(isinstance(step, steps.WritesSpec | steps.AddLive) for step in editor.sent),
-        replaced=any(isinstance(step, steps.Create) for step in editor.sent),
-        fallback=finished if stale else None,
-    )
-    first = editor.look_again()
-    if planner.is_another_agent(first):
-        return Aftermath(False, "Nothing was undone, because the agent is no longer the one that the release found.")
+    was_ours = unfinished or (record.failure is not None and not record.failure.settled)
+    return record.definition if was_ours and before.served.matches(goal.definition.spec_digest) else None
+
+
+def _put_back(editor: Editor, goal: Goal, before: Existing, record: Record | None) -> Aftermath:
+    sent, failed = tuple(editor.sent), editor.look_again()
     familiar = before.live | before.served | KnownSpec.of(goal.definition.spec)
-    if any(each.differs_from(familiar) for each in (first.live, first.spec_of(first.last))):
-        first = editor.with_spellings(first)
+    if any(each.differs_from(familiar) for each in (failed.live, failed.spec_of(failed.last))):
+        failed = editor.with_spellings(failed)
+    unwritable = KnownSpec()
+    for spec in (before.live, before.served):
+        if spec.data is not None and not editor.can_write(spec.data):
+            unwritable |= spec
+    undo = Undo(goal, before, failed, sent, _last_finished(goal, before, record), unwritable)
+    if undo.is_another_agent:
+        return Aftermath(False, "Nothing was undone, because the agent is no longer the one that the release found.")
 
-    def spec_steps(now: Existing) -> steps.Plan:
-        return planner.restore_spec(now) if (now.last.number, now.created_on) == start else []
+    now = failed
+    for phase in (undo.restore_spec, undo.restore_rest):
+        if planned := phase(now):
+            editor.carry_out(planned, partial(_plan_again, editor, phase))
+            now = editor.look_again()
 
-    start = (first.last.number, first.created_on)
-    now = first
-    if planned := spec_steps(first):
-        editor.carry_out(planned, lambda: spec_steps(editor.look_again()))
-        now = editor.look_again()
-    if planned := planner.restore_rest(now, first):
-        editor.carry_out(planned, lambda: planner.restore_rest(editor.look_again(), first))
-        now = editor.look_again()
-
-    if edits := planner.other_edits(first):
-        drafted = " Callers who get LIVE get that draft." if planner.has_new_draft(first) else ""
+    if edits := undo.other_edits(failed):
+        drafted = " Callers who get LIVE get that draft." if undo.has_new_draft(failed) else ""
         return Aftermath(True, f"The release was undone. Meanwhile {'; '.join(edits)}, which was kept.{drafted}")
-    if planner.is_still_served(now) or (record is not None and record.current is None):
+    if undo.is_still_served(now) or (record is not None and record.current is None):
         return Aftermath(False, f"Users still get this release's spec, as there is no other to go back to. {_SETTLE}")
     seen = Snapshot.of(before)
-    if not planner.other_edits(now):
+    if not undo.other_edits(now):
         seen = replace(seen, live=seen.live | now.live.digests)
-    return Aftermath(not left_over or bool(stale), "The release was undone, and users have what they had.", seen)
+    if record and record.failure and not record.failure.settled and not undo.last_finished:
+        return Aftermath(False, f"This release was undone, and part of the one before it may remain. {_SETTLE}", seen)
+    return Aftermath(True, "The release was undone, and users have what they had.", seen)
+
+
+def _plan_again(editor: Editor, phase: Callable[[Existing], steps.Plan]) -> steps.Plan:
+    return phase(editor.look_again())

@@ -163,7 +163,7 @@ class AgentProvider(_Provider):
         if found is None:
             return dynamic.ReadResult("", {})
         live = state.with_definition(inputs, found.live) | {"status": "; ".join(found.drift) or CURRENT}
-        if record.failure and not record.failure.undone:
+        if record.failure and not record.failure.settled:
             live.pop("hold", None)  # A hold hides every other difference, and must not hide this one.
         return dynamic.ReadResult(id_, state.results_in(props) | state.save(found.record, inputs), live)
 
@@ -177,7 +177,7 @@ class AgentProvider(_Provider):
 def _held(record: Record | None) -> Record:
     if record is None:
         raise AgentError("the agent is not deployed, so it cannot be held. Use `enabled: false` to leave it out")
-    if record.failure and not record.failure.undone:
+    if record.failure and not record.failure.settled:
         raise AgentError("the agent's last release failed half way, so it cannot be held. Remove `hold` to settle that")
     return record
 

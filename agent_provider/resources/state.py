@@ -15,7 +15,7 @@ from agent_provider.definition.spec import Json, compact, digest
 from agent_provider.errors import AgentError, printable
 from agent_provider.planning.existing import version_name
 from agent_provider.planning.mark import Claim
-from agent_provider.planning.record import ANY_CASES, Failure, Record, Shipped, Snapshot
+from agent_provider.planning.record import ANY_CASES, Failure, Record, Shipped, Snapshot, cases_digest
 from agent_provider.resources.inputs import DEFINITION_KEYS, Inputs, decode_definition, encode_definition
 from agent_provider.testing.verdict import Result, Verdict
 
@@ -52,7 +52,7 @@ def save(record: Record, inputs: Inputs) -> Inputs:
         "previous": record.previous and asdict(record.previous),
         "asked": record.asked,
         "callees": record.callees,
-        "failure": failure and {"attempted": encode_definition(failure.attempted), "undone": failure.undone},
+        "failure": failure and {"attempted": encode_definition(failure.attempted), "settled": failure.settled},
     }
     packed = base64.b64encode(zlib.compress(compact(stored, sort_keys=True).encode(), 9)).decode()
     shown = {"name": inputs["name"], "version": version_name(record.version), "release_id": record.release_id}
@@ -80,7 +80,7 @@ def load(outputs: Inputs) -> tuple[Record, Inputs]:
         previous=stored["previous"] and Shipped(**stored["previous"]),
         asked=stored["asked"],
         callees=stored["callees"],
-        failure=failure and Failure(decode_definition(failure["attempted"]), failure["undone"]),
+        failure=failure and Failure(decode_definition(failure["attempted"]), failure["settled"]),
     )
     return record, stored["inputs"]
 
@@ -91,6 +91,7 @@ def _from_format_1(stored: Json, definition: Definition) -> Json:
     released, seen = (dict(zip(names, stored[key], strict=True)) for key in ("released", "seen"))
     default = {"LAST": seen["last"], "FIRST": 1}.get(seen["default"]) or int(seen["default"].rpartition("$")[2])
     properties = {"comment": seen["comment"], "profile": seen["profile"], "secure": digest(seen["secure"])}
+    gated = stored["inputs"].get("gate", True)
     live = [seen["spec"]] if seen["spec"] else []
     return stored | {
         "stack": stored["claim"][0],
@@ -98,7 +99,7 @@ def _from_format_1(stored: Json, definition: Definition) -> Json:
         "seen": {"live": live, "last": seen["last"], "default": default, "properties": properties},
         "version": released["last"],
         "shown": "" if released["spec"] in (None, definition.spec_digest) else released["spec"],
-        "current": {"spec_id": definition.spec_id},
+        "current": {"spec_id": definition.spec_id, "passed": cases_digest(definition) if gated else ""},
         "previous": {"spec_id": stored["previous"], "passed": ANY_CASES} if stored["previous"] else None,
         "asked": "",
         "callees": {},

@@ -53,10 +53,13 @@ class Copies:
         """The spec as DESCRIBE would show it."""
         return self.use(agent, spec, None, lambda login, copy: looking.parse_spec(login.read(sql.describe(copy))[0]))
 
-    def require_intact_dollars(self, agent: Name, spec: Json) -> None:
+    def keeps_dollars(self, agent: Name, spec: Json) -> bool:
         """`$$` travels as JSON escapes, and nobody has shown that Snowflake decodes them."""
         sent = {text.strip() for text in strings(spec) if "$$" in text}
-        if sent and not sent <= {text.strip() for text in strings(self.spelling(agent, spec))}:
+        return not sent or sent <= {text.strip() for text in strings(self.spelling(agent, spec))}
+
+    def require_intact_dollars(self, agent: Name, spec: Json) -> None:
+        if not self.keeps_dollars(agent, spec):
             raise AgentError(
                 "this account does not store `$$` in a spec as it was sent. Nothing was changed. Reword the text"
             )

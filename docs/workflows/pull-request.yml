@@ -15,7 +15,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 2 # The merge commit and the tip of the branch that it merges into.
+          fetch-depth: 0 # The review reads the history, to tell a revert from a new spec.
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from agent_provider.emulator import Fault, Reply
+from agent_provider.emulator import Fault, Readings, Reply
 from agent_provider.errors import AgentError
 from agent_provider.resources import program
 from support.direct import DirectLogin
@@ -318,6 +318,8 @@ def test_pull_does_not_take_an_unreleased_change_for_an_edit(team, emulator, wor
     team.cli("pull", "helper")
     pulled = next(iter(workspace.load().agents.values())).definition
     assert (pulled.comment, pulled.spec) == ("Waiting", spec("theirs", models={"orchestration": "auto"}))
+    team.up()
+    assert responses(emulator) == ["theirs"] * 3
 
 
 @pytest.mark.parametrize("account", READABLE)
@@ -331,3 +333,74 @@ def test_the_first_release_after_a_take_over_can_be_rolled_back_to_what_users_ha
     assert responses(emulator) == ["what users had"] * 3
     team.release("what users had", alias=None)
     assert (runs(emulator.statements), team.status(code=0)["state"]) == ([], "in sync")
+
+
+def test_a_rollback_stops_if_the_agent_changed_while_a_person_was_asked(team, emulator, monkeypatch):
+    team.release("one", "two")
+    monkeypatch.setattr("agent_provider.cli.commands.rollback._agrees", lambda: edit_live(emulator, "theirs") or True)
+    assert "changed while you were asked" in team.cli("rollback", "helper", code=1).stderr
+    assert writes(emulator.statements) == []
+
+
+def test_a_spec_stays_rolled_back_when_its_version_is_dropped_or_has_an_older_twin(team, emulator):
+    team.release("good", "bad", "good", "bad")
+    team.rollback()
+    emulator.sql(f"ALTER AGENT {NAME} DROP VERSION VERSION$4")
+    with pytest.raises(AgentError, match="rolled this spec back"):
+        team.up(refresh=True)
+    assert "no earlier version" in team.rollback(code=1).stderr
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_a_rollback_follows_a_pin_that_somebody_made_by_hand(team, emulator, fixed):
+    team.release("good", "bad")
+    emulator.sql(f"ALTER AGENT {NAME} SET DEFAULT_VERSION = 'VERSION$1'")
+    if fixed:
+        team.write("worse")
+        team.up(refresh=True)
+    assert "+ good" in team.rollback().stderr
+    assert responses(emulator) == ["good"] * 3
+
+
+def test_a_rollback_whose_target_was_dropped_is_abandoned(team, emulator):
+    team.release("one", "two", "three")
+    emulator.script.faults = [Fault(kind="error", statement="MODIFY LIVE")]
+    team.rollback(code=1)
+    emulator.sql(f"ALTER AGENT {NAME} DROP VERSION VERSION$2")
+    team.rollback()
+    assert responses(emulator) == ["one"] * 3
+
+
+def test_a_rollback_does_not_write_dollars_that_the_account_would_garble(team, emulator):
+    emulator.script.readings = Readings(decodes_dollar_escapes=False)
+    team.release("one")
+    emulator.sql(f"ALTER AGENT {NAME} MODIFY LIVE VERSION SET SPECIFICATION = 'instructions: {{response: $$5}}'")
+    emulator.publish(NAME)
+    team.write("two")
+    team.up(refresh=True)
+    assert "SET DEFAULT_VERSION = 'VERSION$2'" in team.rollback(code=1).stderr
+    assert writes(emulator.statements) == []
+
+
+def test_an_edit_that_was_rolled_back_or_changed_nothing_does_not_stop_the_next_release(team, emulator):
+    team.release("one")
+    emulator.publish(NAME)
+    team.release("one", comment="New")
+    edit_live(emulator, "theirs")
+    emulator.publish(NAME)
+    team.rollback()
+    team.release("two")
+    assert responses(emulator) == ["two"] * 3
+
+
+def test_an_edit_that_an_undo_served_again_can_still_be_pulled(team, emulator, workspace):
+    team.release("one")
+    edit_live(emulator, "theirs")
+    emulator.script.replies = [Reply(agent="HELPER$", error="down")]
+    team.write("two")
+    with pytest.raises(AgentError, match="was undone"):
+        team.up(refresh=True)
+    team.write("one")
+    assert team.status()["state"] == "edited"
+    team.cli("pull", "helper")
+    assert "response: theirs" in workspace.read("stacks/agents/helper.yaml")

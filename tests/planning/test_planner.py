@@ -132,7 +132,14 @@ def test_a_note_stays_under_500_bytes():
     note = Note(
         Origin.ROLLBACK, "a" * 25, Progress.UNFINISHED, "b" * 16, "c" * 12, label_name(long, long), "d" * 40, True
     )
-    assert len(replace(note, by=long, tests=long, left=10**6, restored=10**6).label.encode()) < 500
+    assert (
+        len(
+            replace(
+                note, hand_made=True, left_spec_id="e" * 25, by=long, tests=long, left=10**6, restored=10**6
+            ).label.encode()
+        )
+        < 500
+    )
 
 
 def test_a_mark_from_a_newer_release_is_not_guessed_at():

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from agent_provider.emulator import Emulator, Fault, Reply
+from agent_provider.emulator import Emulator, Fault, Readings, Reply
 from agent_provider.errors import AgentError
 from support.engine import Engine
 from support.samples import (
@@ -72,6 +72,27 @@ def drafted_over(engine):
     if engine.emulator.script.readings.describes == "live" or engine.emulator.script.downloads == "allowed":
         edit_live(engine.emulator, "draft")  # On the other accounts it cannot be seen.
     engine.refresh()
+
+
+def drafted_over_and_to_be_replaced(engine):
+    released_to_be_replaced(engine)
+    edit_live(engine.emulator, "draft")
+    engine.refresh()
+
+
+def secure_and_another_roles(engine):
+    by_hand(engine)
+    for change in ("ALTER AGENT {} SET SECURE = TRUE", "GRANT MODIFY ON AGENT {} TO ROLE SYSADMIN"):
+        engine.emulator.sql(change.format(NAME))
+    engine.emulator.sql(f"GRANT USAGE ON AGENT {NAME} TO ROLE SYSADMIN")
+    engine.emulator.sql(f"GRANT OWNERSHIP ON AGENT {NAME} TO ROLE SECURITY")
+
+
+def with_dollars_that_we_could_not_write(engine):
+    engine.emulator.script.readings = Readings(decodes_dollar_escapes=False)
+    create_by_hand(engine.emulator)
+    engine.emulator.sql(f"ALTER AGENT {NAME} MODIFY LIVE VERSION SET SPECIFICATION = 'instructions: {{response: $$5}}'")
+    engine.settings["adopt"] = OVERWRITE
 
 
 UPDATES = [released, released_twice_with_the_same_alias, released_to_be_replaced, published_over, drafted_over]
@@ -193,6 +214,37 @@ def test_a_killed_run_is_settled_with_a_refresh_if_the_files_were_reverted(accou
     ):
         engine.up(**OLD, refresh=True)
         assert_has(engine, OLD)
+
+
+@pytest.mark.parametrize(
+    "scene", [drafted_over_and_to_be_replaced, secure_and_another_roles, with_dollars_that_we_could_not_write]
+)
+def test_a_spec_that_an_undo_cannot_simply_write_again_is_still_what_users_have(emulator, scene):
+    engine = Engine(emulator, direct=True)
+    scene(engine)
+    before = responses(emulator)
+    emulator.script.replies = [Reply(agent="HELPER$", error="The model is down")]
+    with pytest.raises(AgentError, match="users have what they had"):
+        engine.up(spec=spec("new"), secure=emulator.agent(NAME).secure, smoke=[CASE])
+    assert responses(emulator) == before
+    if engine.agents:
+        engine.up(**OLD)
+        assert_has(engine, OLD)
+
+
+def test_a_failed_release_is_not_forgotten_with_its_resource(engine, emulator):
+    engine.up(spec=spec("old"))
+    original, engine.resource = dict(engine.state), "urn:renamed"
+    emulator.script.faults = [Fault(kind="error", statement=WRITE, skip=3, times=None)]
+    with pytest.raises(AgentError, match="failed too"):
+        engine.up(spec=spec("new"), recreate=True)
+    emulator.script.faults = []
+    renamed, engine.state, engine.resource = engine.outputs, original, None
+    with pytest.raises(AgentError, match="pulumi up --refresh"):
+        engine.destroy(renamed)
+    engine.up(spec=spec("old"), refresh=True)
+    engine.destroy(renamed)
+    assert responses(emulator) == ["old"] * 3
 
 
 def test_a_new_agent_that_could_not_be_dropped_is_in_state_and_goes_with_its_file(engine, emulator):

@@ -1,4 +1,5 @@
 import threading
+from contextlib import nullcontext
 
 import pytest
 
@@ -108,10 +109,8 @@ def test_a_run_past_its_time_limit_could_not_run(engine, emulator):
 @pytest.mark.parametrize("response", ["kind", "rude"])
 def test_a_login_lost_in_the_gate_starts_it_again(engine, emulator, response):
     emulator.script.faults = [Fault(kind="expire-session", statement="DATA_AGENT_RUN")]
-    try:
+    with pytest.raises(AgentError, match="not_contains") if response == "rude" else nullcontext():
         engine.up(spec=spec(response), smoke=[GOOD | {"attempts": 1}])
-    except AgentError as error:
-        assert "not_contains" in str(error)
     assert (emulator.agent(NAME) is not None, len(emulator.logins)) == (response == "kind", 2)
 
 

@@ -107,7 +107,7 @@ def test_a_create_over_our_own_agent_does_not_overwrite_an_edit(emulator, accoun
         emulator.publish(NAME)
 
     message, entries = refusal(engine, spec=spec("one"), recreate=True)
-    assert "- theirs\n    + one" in message or (published and account == "no downloads" and "cannot be read" in message)
+    assert ("cannot be read" if published and account == "no downloads" else "- theirs\n    + one") in message
     engine.up(spec=spec("one"), recreate=True, settings={"adopt": entries})
     assert responses(emulator) == ["one"] * 3
 
@@ -151,6 +151,17 @@ def test_another_stack_needs_from_and_then_the_first_can_neither_change_nor_drop
     engine.destroy()
     assert "left in place" in engine.messages[-1]
     assert response_of(emulator) == "one"
+
+
+def test_losing_its_mark_does_not_give_an_agent_back_to_its_former_stack(engine, emulator):
+    for response in ("one", "two"):
+        engine.up(spec=spec(response))
+    heir = Engine(emulator)
+    heir.up(spec=spec("two"), settings={"adopt": [{"name": "helper", "from": engine.stack_id}]})
+    emulator.sql(f"ALTER AGENT {NAME} DROP VERSION VERSION$1")
+    assert "belongs to another stack" in refusal(engine, spec=spec("three"))[0]
+    heir.up(spec=spec("four"))
+    assert response_of(emulator) == "four"
 
 
 def test_a_standing_overwrite_does_not_cover_later_edits(engine, emulator):

@@ -103,6 +103,18 @@ def test_a_spec_that_never_passed_these_cases_is_gated(engine, emulator):
         engine.up(spec=spec("rude"), smoke=[POLITE])
 
 
+def test_a_spec_that_passed_no_test_is_gated_once_the_agent_has_evals(engine, emulator):
+    evals = {"cases": [POLITE]}
+    engine.up(spec=spec("rude"))
+    engine.up(spec=spec("rude"), evals=evals)
+    engine.up(spec=spec("kind"), evals=evals)
+    with pytest.raises(AgentError, match="gate stopped"):
+        engine.up(spec=spec("rude"), evals=evals)
+    engine.up(spec=spec("kinder"), evals=evals)
+    engine.up(spec=spec("kind"), evals=evals)
+    assert runs(emulator.statements) == []
+
+
 def test_a_spec_whose_cases_were_never_asked_is_gated(engine, emulator):
     engine.up(spec=spec("rude"), smoke=[POLITE], settings={"gate": False, "smoke": False})
     engine.up(spec=spec("kind"), smoke=[POLITE])

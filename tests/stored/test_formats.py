@@ -50,6 +50,13 @@ def test_state_the_mark_and_the_emulators_file_of_format_1(stored):
     assert stored.emulator.agent(NAME) is None
 
 
+def test_the_release_that_format_1_calls_current_is_a_way_back_from_the_first_new_one(stored):
+    for response in ("three", "two"):
+        stored.up(spec=analyst(response), **FILE)
+    assert "_GATE_" not in "".join(runs(stored.emulator.statements))
+    assert response_of(stored.emulator) == "two"
+
+
 def test_a_smoke_test_of_format_1_keeps_its_results():
     tested = json.loads((HERE / "state-1.json").read_text())["tested"]
     ((summary, confidential),) = state.load_results(tested["summaries"], tested["answers"]).values()

@@ -16,8 +16,8 @@ from agent_provider.definition.agent import Definition
 from agent_provider.errors import AgentError
 from agent_provider.importing.pulling.git import has_uncommitted_changes
 from agent_provider.importing.pulling.puller import pull
-from agent_provider.planning.edits import other_peoples_versions
-from agent_provider.planning.properties import WHOLE, with_edited_properties
+from agent_provider.planning.edits import holds_an_edit
+from agent_provider.planning.properties import WHOLE, edited_keys, with_edited_properties
 from agent_provider.release.rolling_back import require_this_stacks
 from agent_provider.release.surveying import read_agent
 from agent_provider.snowflake import versions
@@ -63,8 +63,14 @@ def _read(account: Account, agent: Definition, label: str) -> tuple[Definition, 
     """The agent before and after the edit. Both specs come from the account, so that its spelling is no edit."""
     existing = require_this_stacks(agent.name, read_agent(account, agent.name, {each.source for each in WHOLE}), label)
     edited = with_edited_properties(agent, existing)
-    theirs = list(other_peoples_versions(existing))
-    ours = next((each for each in reversed(existing.versions) if each not in theirs), None)
+    if edited != agent and not (existing.mark and existing.mark.values):
+        keys = ", ".join(edited_keys(agent, existing))
+        say(
+            f"{keys} differs and was left alone: the agent's mark does not say if that is an edit. Copy it if so",
+            "warning",
+        )
+        edited = agent
+    ours = next((each for each in reversed(existing.versions) if not holds_an_edit(each, existing)), None)
     untouched = existing.last is ours and existing.serves_last and not existing.draft
     latest = existing.draft or (existing.live if existing.serves_last and existing.live else existing.served)
     if untouched:

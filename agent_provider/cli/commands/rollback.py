@@ -24,20 +24,22 @@ def command(stack: str, agent: str, to: int | None, yes: bool, json_file: Path |
     """Serve an earlier version's spec again, with no test and no Pulumi run."""
     named = named_agent(stack, agent)
 
-    def confirm(proposal: Proposal) -> None:
+    def confirm(proposal: Proposal) -> bool:
         existing, target = proposal.existing, proposal.target
         facts = version_facts(existing, target)
         if proposal.resumed:
             say(f"A rollback of {named.name} to {target.name} did not finish. This finishes that one, and no other.")
         say(f"{named.name} goes back to the spec of {target.name} ({facts['time']}, commit {commit_text(facts)}):")
-        if existing.served.data is None:
+        left = existing.live if existing.served.matches(proposal.spec) else existing.served
+        if left.data is None:
             say("  What it serves now cannot be read.")
         else:
-            show_difference(spec_difference(existing.served.data, proposal.spec.data or {}), err=True)
+            show_difference(spec_difference(left.data, proposal.spec.data or {}), err=True)
         if proposal.keeps_draft:
             say("Its draft is kept as a version, and is not published.")
         if not yes and not _agrees():
             raise AgentError("nothing was changed. Answer y, or pass --yes")
+        return not yes
 
     with open_account(named.config) as account:
         proposal, version = roll_back(account, named.name, named.stack_label, to, confirm)
