@@ -21,6 +21,8 @@ from agent_provider.testing.verdict import Result, Verdict
 
 FORMAT = 2
 GOLDEN_SET = "golden set"
+# Characters of an answer. State holds each twice, and Pulumi rewrites all of state at every step.
+_MAX_KEPT = 500
 
 # Pulumi leaves a key that starts with two underscores out of what it prints.
 _RECORD = "__record"
@@ -116,7 +118,7 @@ def save_results(names: Sequence[str], results: Sequence[Result], olds: Inputs, 
     summaries, answers = (json.loads(olds.get(key) or "{}") for key in ("summaries", "answers"))
     for result in results:
         summaries[result.case] = result.summary()
-        answers[result.case] = {key: printable(text) for key, text in result.confidential().items()}
+        answers[result.case] = {key: printable(_start_of(text)) for key, text in result.confidential().items()}
     kept: dict[str, Any] = {name: summaries.get(name, {"verdict": Verdict.UNTESTED.value}) for name in names}
     if evals:
         kept.setdefault(GOLDEN_SET, evals)
@@ -124,6 +126,10 @@ def save_results(names: Sequence[str], results: Sequence[Result], olds: Inputs, 
         "summaries": compact(kept),
         "answers": json.dumps({name: answers[name] for name in names if name in answers}),
     }
+
+
+def _start_of(text: str) -> str:
+    return text if len(text) <= _MAX_KEPT else f"{text[:_MAX_KEPT]}…"
 
 
 def load_results(summaries: str | None, answers: str | None) -> dict[str, tuple[Json, dict[str, str]]]:

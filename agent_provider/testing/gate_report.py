@@ -100,7 +100,7 @@ class GateReport:
                 evals.standing(Standing.MISSED) + evals.standing(Standing.FLAKY),
             )
         if regressed := evals.standing(Standing.REGRESSED):
-            found = f"{len(regressed):,} passed on the deployed agent, and never with the new spec"
+            found = f"{len(regressed):,} regressed. The deployed agent passes, and the new spec never does"
             yield f"The evals fail rule 2, no case breaks: {found}", regressed
 
     def explain(self, *, reveal_answers: bool) -> str:

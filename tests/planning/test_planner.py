@@ -89,7 +89,7 @@ def test_a_note_is_finished_last_and_a_take_over_gets_its_token_then():
     committed = existing(MARK, NOTE.label, described=NEW.spec)
     assert plan_labels(goal(NEW), committed, Progress.UNFINISHED) == []
     values = value_digests(committed)
-    finished = replace(NOTE, progress=Progress.FINISHED)
+    finished = replace(NOTE, progress=Progress.FINISHED, stack="stack1")
     assert plan_labels(goal(NEW), committed, Progress.FINISHED) == [
         steps.SetVersionComment(2, finished.label),
         marked(values=values),
@@ -121,7 +121,7 @@ def test_only_the_last_claim_drops():
 
 @given(texts, texts)
 def test_labels_leave_any_comment_as_it_was_and_hold_any_text(comment, name):
-    mark, note = replace(MARK, stack_name=name), replace(NOTE, by=name[:5])
+    mark, note = replace(MARK, stack_name=name), replace(NOTE, by=name[:3])
     labelled = with_note(with_mark(comment, mark), note)
     assert (read_mark(labelled), read_note(labelled), without_labels(labelled)) == (mark, note, comment.strip())
     assert with_mark(with_mark(comment, mark), None) == comment

@@ -112,6 +112,7 @@ def test_more_than_four_agents_are_written_at_once_and_share_their_look_ups(work
 
 def test_pulumi_does_not_take_the_package_for_a_plugin(workspace):
     workspace.agent(spec=spec())
+    del workspace.environment["PYTHONPATH"]  # For the real pip.
     workspace.environment["PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"] = "true"
     log = workspace.pulumi("preview", "--logtostderr", "--verbose", "9")
     assert "GetRequired" in log

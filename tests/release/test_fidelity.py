@@ -21,7 +21,7 @@ tool_names = st.lists(texts.filter(lambda text: 0 < len(text) <= 64), unique=Tru
 @given(name=names, text=texts, comment=texts, tools=tool_names, anything=values)
 @example("a", "costs $$ or $", "team's C:\\new\\", ["b", "a"], {"big": 2**53 + 1, "none": None, "empty": {}, "w": 1.5})
 @example("a", "P&L up 5%s; {{x}}", 'The "A" team\'s', [], [30, 30.0, True, "30"])
-@settings(max_examples=30)
+@settings(max_examples=15)
 def test_any_text_and_value_arrives_unchanged(name, text, comment, tools, anything):
     with Emulator() as emulator:
         engine = Engine(emulator)

@@ -31,6 +31,7 @@ class Workspace:
             "PULUMI_HOME": str(path.parent / "home"),
             "PULUMI_BACKEND_URL": "file://.",
             "PULUMI_CONFIG_PASSPHRASE": "test",
+            "PYTHONPATH": str(Path(__file__).with_name("no_plugins")),
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         }
         self._started = set()

@@ -17,6 +17,8 @@ from agent_provider.errors import AgentError
 from agent_provider.importing.pulling.git import has_uncommitted_changes
 from agent_provider.importing.pulling.puller import pull
 from agent_provider.planning.edits import holds_an_edit
+from agent_provider.planning.existing import Existing, Version
+from agent_provider.planning.note import Progress
 from agent_provider.planning.properties import WHOLE, edited_keys, with_edited_properties
 from agent_provider.release.rolling_back import require_this_stacks
 from agent_provider.release.surveying import read_agent
@@ -59,6 +61,11 @@ def command(stack: str, agent: str, json_file: Path | None) -> None:
     sys.exit(1 if pulled.declined or pulled.errors else 0)
 
 
+def _was_released(version: Version, existing: Existing) -> bool:
+    undone = version.note is not None and version.note.progress == Progress.UNDONE
+    return not (undone or holds_an_edit(version, existing))
+
+
 def _read(account: Account, agent: Definition, label: str) -> tuple[Definition, Definition]:
     """The agent before and after the edit. Both specs come from the account, so that its spelling is no edit."""
     existing = require_this_stacks(agent.name, read_agent(account, agent.name, {each.source for each in WHOLE}), label)
@@ -70,8 +77,8 @@ def _read(account: Account, agent: Definition, label: str) -> tuple[Definition, 
             "warning",
         )
         edited = agent
-    ours = next((each for each in reversed(existing.versions) if not holds_an_edit(each, existing)), None)
-    untouched = existing.last is ours and existing.serves_last and not existing.draft
+    ours = next((each for each in reversed(existing.versions) if _was_released(each, existing)), None)
+    untouched = existing.default_version is ours and not existing.draft and not holds_an_edit(existing.last, existing)
     latest = existing.draft or (existing.live if existing.serves_last and existing.live else existing.served)
     if untouched:
         return agent, edited
