@@ -9,7 +9,7 @@ from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json, digest
 from agent_provider.errors import AgentError
 from agent_provider.planning import serving, steps
-from agent_provider.planning.existing import Existing
+from agent_provider.planning.existing import LIVE, Existing
 from agent_provider.planning.known_spec import KnownSpec
 from agent_provider.planning.properties import LISTING
 from agent_provider.planning.property_kinds import Source
@@ -17,6 +17,7 @@ from agent_provider.planning.steps import Plan
 from agent_provider.snowflake import catalog, looking, sql, versions
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.advice import with_advice
+from agent_provider.snowflake.concurrency import together
 from agent_provider.snowflake.copies import Copies
 from agent_provider.snowflake.session import Interrupted, Refused, ReplyLost, retrying
 
@@ -41,6 +42,7 @@ class Editor:
         self._spellings: list[KnownSpec] = []
         self._unspelled: dict[str, Json] = {}
         self._latest: Existing | None = None
+        self._live_is_hidden = False
         # Each write that ran, or may have.
         self.sent: list[steps.Write] = []
 
@@ -51,7 +53,13 @@ class Editor:
             self._unspelled[digest(spec.data)] = spec.data
 
     def look(self, *, download: bool = True, properties: bool = True) -> Existing | None:
-        existing = looking.look(self._account, self._name, self._sources if properties else ())
+        existing: Existing | None
+        # If only LIVE's file could tell last time, it is fetched beside the look instead of after it.
+        hidden = download and self._live_is_hidden
+        existing, live_spec = together(
+            lambda: looking.look(self._account, self._name, self._sources if properties else ()),
+            (lambda: versions.download_spec(self._account, self._name, LIVE)) if hidden else None,
+        )
         if existing is None:
             return None
         self._sources |= looking.sources_in(existing)
@@ -63,7 +71,10 @@ class Editor:
                 replace(each, spec=read[each.number]) if each.number in read else each for each in existing.versions
             )
             existing = replace(existing, versions=tuple(kept))
+        self._live_is_hidden = LIVE in existing.unread
         if download and existing.unread:
+            if self._live_is_hidden and live_spec is not None:
+                existing = replace(existing, live_spec=live_spec)
             existing = versions.with_served_specs(self._account, self._name, existing)
             self._spellings.append(existing.live)
         self._latest = existing

@@ -5,6 +5,7 @@ Each has a fallback for the day it stops working, and tests/pulumi_cli/ pins eac
 
 import atexit
 import errno
+import gc
 import json
 import os
 import re
@@ -49,6 +50,9 @@ def program_config() -> tuple[dict[str, str], list[str]]:
 @cache
 def prepare() -> None:
     """Called from one of the host's threads, before a provider's first work."""
+    # Hundreds of threads mostly wait on the network. Waking each every 5 ms to ask for its turn only costs time.
+    sys.setswitchinterval(0.1)
+    gc.set_threshold(100_000)
     _widen_thread_pool()
     _listen_for_cancel()
 

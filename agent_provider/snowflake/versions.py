@@ -34,7 +34,7 @@ def with_served_specs(account: Account, name: Name, existing: Existing) -> Exist
 
 
 def _with_files(account: Account, name: Name, existing: Existing, versions: list[str]) -> Existing:
-    files = zip(versions, each(lambda version: _download(account, name, version), versions), strict=True)
+    files = zip(versions, each(lambda version: download_spec(account, name, version), versions), strict=True)
     specs = {version: spec for version, spec in files if spec is not None}
     if not specs:
         return existing
@@ -42,7 +42,7 @@ def _with_files(account: Account, name: Name, existing: Existing, versions: list
     return replace(existing, versions=read, live_spec=specs.get(LIVE, existing.live_spec))
 
 
-def _download(account: Account, name: Name, version: str) -> Json | None:
+def download_spec(account: Account, name: Name, version: str) -> Json | None:
     blocked = account.lookups.downloads_blocked
     if blocked.is_set():
         return None

@@ -84,8 +84,7 @@ def test_a_regression_is_explained_in_full(workspace, emulator):
     emulator.script.replies = [Reply(agent="_GATE_", question=" 3", text="wrong"), Reply(text="right")]
     report = gate(workspace, deployed=True, evals={"cases": numbered(20)})
     assert report.explain(reveal_answers=False).splitlines() == [
-        "The evals fail rule 2, no case breaks: 1 regressed. "
-        "The deployed agent passes, and the new spec never does:",
+        "The evals fail rule 2, no case breaks: 1 regressed. The deployed agent passes, and the new spec never does:",
         "  case 'Question 3?' got a wrong answer (attempts: 10)",
         "    contains: the answer lacks 'right'",
         "To see the answers beside the deployed agent's, run:",
