@@ -1,7 +1,19 @@
 """The ways in which a release ends badly."""
 
+import traceback
+from pathlib import Path
+
 from agent_provider.errors import AgentError
 from agent_provider.planning.record import Record
+
+
+def as_agent_error(error: Exception) -> AgentError:
+    """State keeps a failure's reason in plain text, and another error's own text could hold anything."""
+    if isinstance(error, AgentError):
+        return error
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    place = f"{Path(frame.f_code.co_filename).name}:{line}"
+    return AgentError(f"an unexpected {type(error).__name__} at {place}. Please report it")
 
 
 class TestsFailed(AgentError):

@@ -25,7 +25,7 @@ from agent_provider.planning.record import Failure, Record, Snapshot, cases_dige
 from agent_provider.planning.steps import Plan
 from agent_provider.release import probing, undoing
 from agent_provider.release.editor import Editor
-from agent_provider.release.failures import ProbeUnanswered, ReleaseFailed, TestsFailed
+from agent_provider.release.failures import ProbeUnanswered, ReleaseFailed, TestsFailed, as_agent_error
 from agent_provider.release.provenance import releaser
 from agent_provider.release.refreshing import require_gone
 from agent_provider.release.run import Reporter, Run
@@ -73,8 +73,10 @@ class Release:
         sources = looking.sources_for(desired, *self._earlier)
         sources |= {Source.LISTING} if self._options.strategy == "replace" else set()
         self._editor = Editor(account, self._copies, desired.name, sources, reporter.warn)
-        specs = {agent.spec_digest: KnownSpec.of(agent.spec) for agent in (desired, *self._earlier[1:])}
-        for spec in (specs | ({record.definition.spec_digest: record.spec} if record else {})).values():
+        specs = {agent.spec_digest: KnownSpec.of(agent.spec) for agent in (desired, *self._earlier)}
+        if record:
+            specs[record.definition.spec_digest] = record.spec  # State also knows how the account spells this one.
+        for spec in specs.values():
             self._editor.know(spec)
         self._tests_outcome = "untested"
         self._shown = ""
@@ -92,12 +94,12 @@ class Release:
             try:
                 after = self._write(found, planned, just_looked=choice.gate)
                 after, results = self._probe_and_finish(after, choice)
-            except AgentError as error:
+            except Exception as error:  # A mistake of our own must not leave a release half done either.
                 # With no write of its own, a release can still be probing what an earlier one left unfinished.
                 probed = isinstance(error, TestsFailed | ProbeUnanswered) and choice.on_failure == OnFailure.UNDO
                 if not (self._editor.sent or (probed and self._record)):
                     raise
-                raise self._failed(error, found, choice) from None
+                raise self._failed(as_agent_error(error), found, choice) from None
         record = self._record_of(after, choice, results)
         return Released(
             record, [*(report.smoke if report else ()), *results], report.evals_summary() if report else None
@@ -123,6 +125,7 @@ class Release:
 
     def _log_in_early(self, role: str) -> None:
         with suppress(AgentError):  # Whoever needs the session is told again. A way back does not need it.
+            self._account.session().login()  # If a run's first login is refused, no other is tried.
             self._account.session(role).login()
 
     @property

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 from agent_provider.definition.agent import Definition
-from agent_provider.errors import AgentError
 from agent_provider.planning import steps
 from agent_provider.planning.existing import Existing
 from agent_provider.planning.known_spec import KnownSpec
@@ -15,6 +14,7 @@ from agent_provider.planning.planner import Goal
 from agent_provider.planning.record import Record, Snapshot
 from agent_provider.planning.undo import Undo
 from agent_provider.release.editor import Editor
+from agent_provider.release.failures import as_agent_error
 
 _SETTLE = "The next `pulumi up` settles it, also if you revert the files first."
 
@@ -33,8 +33,9 @@ def undo(
     """`may_still_run` says that a statement got no answer in time, and so may yet take effect."""
     try:
         outcome = _drop_new_agent(editor, goal) if before is None else _put_back(editor, goal, before, record)
-    except AgentError as error:
-        return Aftermath(False, f"Undoing the release failed too, so users may have part of it: {error}\n{_SETTLE}")
+    except Exception as error:
+        problem = f"Undoing the release failed too, so users may have part of it: {as_agent_error(error)}"
+        return Aftermath(False, f"{problem}\n{_SETTLE}")
     if may_still_run:
         return Aftermath(False, f"{outcome.message} A statement that got no answer may still take effect. {_SETTLE}")
     return outcome

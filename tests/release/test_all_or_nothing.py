@@ -295,6 +295,15 @@ def test_one_run_gets_past_a_lost_statement(scene, kind):
         assert_has(engine, NEW)
 
 
+def test_a_mistake_of_our_own_is_undone_too(engine, emulator, monkeypatch):
+    engine.up(**OLD)
+    before = what_users_have(emulator)
+    monkeypatch.setattr("agent_provider.release.probing.probe", lambda *_: {}["Payroll"])
+    with pytest.raises(AgentError, match=r"(?s)unexpected KeyError.*users have what they had") as caught:
+        release(engine)
+    assert what_users_have(emulator) == before and "Payroll" not in str(caught.value)
+
+
 def test_a_write_that_gets_no_answer_leaves_the_release_unsettled(emulator):
     engine = Engine(emulator, direct=True)
     engine.up(**OLD)

@@ -141,6 +141,16 @@ def test_a_way_back_that_was_undone_is_gated_when_it_is_tried_again(engine, emul
     assert "_GATE_" in runs(emulator.statements)[0]
 
 
+def test_a_way_back_does_not_need_the_role_that_asks(emulator):
+    engine = Engine(emulator)
+    file = {"smoke": [CASE | {"role": "analyst"}], "grants": {"usage": "public"}}
+    for response in ("one", "two"):
+        engine.up(spec=spec(response), **file)
+    emulator.script.missing = ["ANALYST"]
+    engine.up(spec=spec("one"), **file)
+    assert response_of(emulator) == "one" and "could not be asked" in engine.messages[-1]
+
+
 def fleet(helper, caller="one", cases=(EXACT,)):
     return {"helper": {"spec": spec(helper)}, "caller": {"spec": calling("helper", caller), "smoke": list(cases)}}
 
