@@ -26,6 +26,15 @@ def test_the_whole_example_is_written(folder):
     folder.cli("check")
 
 
+def test_git_leaves_out_the_state_that_the_printed_login_keeps_in_the_folder(folder):
+    assert "pulumi login file://." in folder.cli("init").output
+    folder.write(".pulumi/stacks/cortex-agents/local.json", "{}")
+    folder.git("init")
+    untracked = folder.git("status", "--porcelain")
+    assert "Pulumi.yaml" in untracked
+    assert ".pulumi" not in untracked
+
+
 def test_empty_stacks_have_nothing_of_the_example_and_take_any_agent(folder):
     folder.cli("init", "--empty")
     stacks = ("local", "dev", "staging", "prod")

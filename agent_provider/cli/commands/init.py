@@ -12,11 +12,11 @@ from agent_provider.cli.output import say
 from agent_provider.importing.requirements import PACKAGE, installed_from, requirements
 from agent_provider.loading.stack import AGENTS_FOLDER
 
-_IGNORED = ".venv/\n.cortex-agents/\n__pycache__/\n"
+_IGNORED = ".venv/\n.cortex-agents/\n.pulumi/\n__pycache__/\n"
 # What Pulumi adds to a stack's file once somebody has used the example in place.
 _KEYS = re.compile(rb"(?m)^(encryptionsalt|encryptedkey|secretsprovider):.*\n")
 _NEXT = """\
-  pulumi login --local       # unless you are logged in already
+  pulumi login file://.      # unless you are logged in already
   pulumi stack init local    # may ask you to choose a passphrase for the stack's secrets
   pulumi up"""
 _NEXT_WHEN_EMPTY = """\
