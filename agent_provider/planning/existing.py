@@ -78,6 +78,12 @@ class Existing:
         """Until the first COMMIT, every source agrees that DESCRIBE shows LIVE and that callers get it."""
         return self.last.number == 1
 
+    @property
+    def replies_disagree(self) -> bool:
+        """DESCRIBE shows a spec that SHOW VERSIONS has neither for LIVE nor for the default version."""
+        listed = (self.live_spec, self.default_version.spec)
+        return self.live_spec is not None and self.described is not None and self.described not in listed
+
     # Whose it is
 
     @cached_property

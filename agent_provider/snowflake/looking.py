@@ -44,6 +44,14 @@ def look(account: Account, name: Name, sources: Collection[Source] = ()) -> Exis
 
     With any source, those that the mark says a file has declared are read too.
     """
+    existing = _look_until_intelligible(account, name, sources)
+    if existing and existing.replies_disagree:
+        # A draft that was saved between two statements would pass for a respelling. A later look sees it in both.
+        return _look_until_intelligible(account, name, sources)
+    return existing
+
+
+def _look_until_intelligible(account: Account, name: Name, sources: Collection[Source]) -> Existing | None:
     for _ in range(_TRIES - 1):
         try:
             return _look(account, name, sources)

@@ -6,6 +6,7 @@ import pytest
 
 from agent_provider.emulator import Fault, Readings, Reply, statements
 from agent_provider.errors import AgentError
+from agent_provider.snowflake import looking
 from support.engine import Engine
 from support.samples import (
     CASE,
@@ -202,3 +203,17 @@ def test_a_release_does_not_depend_on_a_download_and_tries_one_once(engine, emul
     engine.up(spec=spec("two"), smoke=[CASE])
     assert (response_of(emulator), sum(each.startswith("GET") for each in emulator.statements)) == ("two", 1)
     assert "draft may have gone unseen" in engine.messages[-1]
+
+
+def test_a_draft_saved_between_the_statements_of_the_read_back_is_not_taken_for_a_respelling(emulator, monkeypatch):
+    engine = released(emulator, "shows specs", "one")
+    monkeypatch.setattr(looking, "each", lambda read, items: [read(item) for item in items])  # SHOW VERSIONS first.
+
+    def save_draft_after_the_listing():
+        once_after(emulator, "SHOW VERSIONS", lambda: edit_live(emulator, "draft"))
+
+    once_after(emulator, "ADD LIVE VERSION", save_draft_after_the_listing)
+    with pytest.raises(AgentError, match="did not read back as it was written: the spec was edited"):
+        engine.up(spec=spec("two"))
+    assert responses(emulator)[1] == "draft"
+    assert engine.refresh()["spec"]
