@@ -19,7 +19,7 @@ def open_project() -> Project:
     return project
 
 
-def valid_stack(name: str) -> Stack:
-    stack = open_project().load(name)
+def valid_stack(project: Project, name: str) -> Stack:
+    stack = project.load(name)
     stack.problems.raise_errors()
     return stack

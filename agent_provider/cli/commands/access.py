@@ -11,7 +11,7 @@ from agent_provider.cli import options
 from agent_provider.cli.access_text import show_report, summary
 from agent_provider.cli.connecting import open_account
 from agent_provider.cli.output import say
-from agent_provider.cli.project import valid_stack
+from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.names import parse_identifier, parse_parts
 from agent_provider.snowflake.concurrency import together
 
@@ -33,7 +33,7 @@ def command(stack: str, role: str | None, json_file: Path | None) -> None:
     Exits with 1 if something could not be checked, or if the role lacks a GRANT for an agent that it has been given,
     or has been given none.
     """
-    loaded = valid_stack(stack)
+    loaded = valid_stack(open_project(), stack)
     declared = {name: agent.definition.grants for name, agent in loaded.agents.items()}
     forbidden = set(map(parse_parts, loaded.config.settings.policy.forbidden_roles))
     with open_account(loaded.config) as account:

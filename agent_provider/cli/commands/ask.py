@@ -12,7 +12,7 @@ from rich.text import Text
 
 from agent_provider.cli import bench, options
 from agent_provider.cli.output import say
-from agent_provider.cli.project import valid_stack
+from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.spec import Json
 from agent_provider.errors import AgentError, one_line, printable
@@ -42,7 +42,7 @@ def command(
     if not question.strip():
         raise click.UsageError("the question is empty. Write one")
     quiet = bench.prepare_reports(json_file)
-    loaded = valid_stack(stack)
+    loaded = valid_stack(open_project(), stack)
     first, *others = (found.definition for found in loaded.select((agent,)))
     if others:
         raise AgentError(f"{agent!r} could be {first.name} or {others[0].name}. Give the full name")

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from agent_provider.cli import bench, options
 from agent_provider.cli.output import count, say
-from agent_provider.cli.project import valid_stack
+from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.spec import mapping
 from agent_provider.errors import AgentError, one_line, printable
 from agent_provider.loading.agents import LoadedAgent
@@ -60,7 +60,7 @@ def command(
     if deployed and (compare or model):
         raise click.UsageError("--deployed asks only the deployed agents, so it cannot go with --compare or --model")
     quiet = bench.prepare_reports(json_file, junit_file, markdown_file, html_file)
-    loaded = valid_stack(stack)
+    loaded = valid_stack(open_project(), stack)
     settings = loaded.config.settings
     reveal = reveal or settings.reveal_answers
     selected = loaded.select(agents)

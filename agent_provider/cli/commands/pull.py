@@ -10,7 +10,7 @@ from agent_provider.cli import options
 from agent_provider.cli.connecting import open_account
 from agent_provider.cli.naming import one_agent, stack_label
 from agent_provider.cli.output import say, show_problem
-from agent_provider.cli.project import open_project
+from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.cli.versions import show_difference
 from agent_provider.definition.agent import Definition
 from agent_provider.errors import AgentError
@@ -33,8 +33,7 @@ from agent_provider.snowflake.account import Account
 def command(stack: str, agent: str, json_file: Path | None) -> None:
     """Write what was edited in Snowflake into the agent's file."""
     project = open_project()
-    loaded = project.load(stack)
-    loaded.problems.raise_errors()
+    loaded = valid_stack(project, stack)
     chosen = one_agent(loaded, agent)
     file = Path(chosen.node.place.path)
     with open_account(loaded.config) as account:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from agent_provider.cli import bench, options
 from agent_provider.cli.output import count, say
-from agent_provider.cli.project import valid_stack
+from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.names import Name, spell
 from agent_provider.errors import AgentError, one_line, printable
 from agent_provider.loading.agents import LoadedAgent
@@ -44,7 +44,7 @@ def command(
 ) -> None:
     """Ask the deployed agents their smoke cases. Changes nothing."""
     quiet = bench.prepare_reports(json_file, junit_file)
-    loaded = valid_stack(stack)
+    loaded = valid_stack(open_project(), stack)
     chosen = bench.choose_cases(loaded.select(agents), role, texts, evals=False)
     reveal = reveal or loaded.config.settings.reveal_answers
 

@@ -10,7 +10,7 @@ from agent_provider.cli import options
 from agent_provider.cli.connecting import open_account
 from agent_provider.cli.naming import project_name, stack_label
 from agent_provider.cli.output import count, say
-from agent_provider.cli.project import open_project
+from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.cli.tables import Cell, show_table
 from agent_provider.cli.versions import UNKNOWN, commit_text, version_facts
 from agent_provider.definition.names import Name, spell
@@ -32,8 +32,7 @@ _COLOURS = {State.IN_SYNC: "green", State.HELD: "blue", State.DIFFERENT: "yellow
 def command(stack: str, check: bool, json_file: Path | None) -> None:
     """Show what is live, and how it differs from the files. Changes nothing."""
     project = open_project()
-    loaded = project.load(stack)
-    loaded.problems.raise_errors()
+    loaded = valid_stack(project, stack)
     label = stack_label(project, stack)
     with open_account(loaded.config) as account:
         found = survey(account, loaded, label)
