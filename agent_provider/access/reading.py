@@ -12,8 +12,8 @@ from agent_provider.definition.references import Kind, Target
 from agent_provider.errors import AgentError
 from agent_provider.release.surveying import read_agent
 from agent_provider.snowflake import access_sql, catalog, sql
-from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import Memo, each, together
+from agent_provider.snowflake.account import Account, Identity
+from agent_provider.snowflake.concurrency import Memo, map_at_once, together
 from agent_provider.snowflake.looking import Unintelligible
 from agent_provider.snowflake.session import Refused, Rows
 
@@ -57,7 +57,7 @@ class AccessReader:
         found: dict[Securable, Inspected] = {}
         wanted = [Securable(ObjectType.AGENT, tuple(name)) for name in agents]
         while wanted:
-            found.update(zip(wanted, each(self._inspect, wanted), strict=True))
+            found.update(zip(wanted, map_at_once(self._inspect, wanted), strict=True))
             targets = (link.target for source in wanted for link in found[source].links)
             wanted = [target for target in dict.fromkeys(targets) if target not in found]
         return found
@@ -110,9 +110,12 @@ class AccessReader:
 
     def _agent(self, target: Securable) -> Inspected | None:
         name = Name(*target.parts)
-        existing, holders, identity = together(
-            lambda: read_agent(self._account, name), lambda: self._holders(name), lambda: self._account.identity
-        )
+
+        def holders_and_identity() -> tuple[list[Holder] | Gap, Identity]:
+            return together(lambda: self._holders(name), lambda: self._account.identity)
+
+        existing, both = together(lambda: read_agent(self._account, name), holders_and_identity)
+        holders, identity = both
         if existing is None:
             return None
         inspected = links.of_agent(name, existing)

@@ -18,12 +18,12 @@ from agent_provider.definition.agent import Definition
 from agent_provider.definition.cases import Case
 from agent_provider.definition.names import parse_identifier, spell
 from agent_provider.errors import AgentError, one_line
+from agent_provider.evaluation.tester import Tester
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.problems import suggest
 from agent_provider.loading.stack import Stack
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.copies import Copies
-from agent_provider.testing.tester import Tester
 
 
 def _role(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:

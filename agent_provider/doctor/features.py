@@ -8,10 +8,10 @@ from agent_provider.doctor.findings import Finding, Unmet, expect, follows, skip
 from agent_provider.doctor.needs import Needs
 from agent_provider.doctor.scratch import RUN_SECONDS, RunFailed, Scratch, StatementRefused
 from agent_provider.doctor.setup import CROSS_REGION, current_warehouse, grant, intelligence_object, reach
+from agent_provider.evaluation.checks import BrokenTest
+from agent_provider.evaluation.examiner import Examiner
 from agent_provider.snowflake.access_sql import readable
 from agent_provider.snowflake.sql import identifier, literal
-from agent_provider.testing.checks import BrokenTest
-from agent_provider.testing.examiner import Examiner
 
 _TOOL = "doctor_analyst"
 

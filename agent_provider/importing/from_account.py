@@ -14,7 +14,7 @@ from agent_provider.planning.property_kinds import Source
 from agent_provider.snowflake import catalog, looking, sql, versions
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.advice import schema_grants
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import map_at_once
 from agent_provider.snowflake.session import Refused
 
 
@@ -39,7 +39,7 @@ def read_agents(account: Account, names: list[Name], on_read: Callable[[], None]
         finally:
             on_read()
 
-    return each(read, names)
+    return map_at_once(read, names)
 
 
 def _read(account: Account, name: Name) -> Found | Skipped:

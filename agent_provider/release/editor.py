@@ -58,7 +58,7 @@ class Editor:
         hidden = download and self._live_is_hidden
         existing, live_spec = together(
             lambda: looking.look(self._account, self._name, self._sources if properties else ()),
-            (lambda: versions.download_spec(self._account, self._name, LIVE)) if hidden else None,
+            lambda: versions.download_spec(self._account, self._name, LIVE) if hidden else None,
         )
         if existing is None:
             return None

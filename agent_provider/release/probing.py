@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.errors import AgentError
+from agent_provider.evaluation.asking import explain_failures
+from agent_provider.evaluation.tester import Tester
+from agent_provider.evaluation.verdict import Result, Verdict
 from agent_provider.planning.gating import Choice, Move, OnFailure
+from agent_provider.release.deployment import Deployment, Reporter
 from agent_provider.release.failures import ProbeUnanswered, TestsFailed
-from agent_provider.release.run import Reporter, Run
 from agent_provider.snowflake.copies import Copies
 from agent_provider.snowflake.session import Interrupted
-from agent_provider.testing.asking import explain_failures
-from agent_provider.testing.tester import Tester
-from agent_provider.testing.verdict import Result, Verdict
 
 
 def probe(tester: Tester, agent: Definition, choice: Choice, version: str, reporter: Reporter) -> list[Result]:
@@ -47,14 +47,19 @@ def probe(tester: Tester, agent: Definition, choice: Choice, version: str, repor
 
 
 def smoke_test(
-    run: Run, agent: Definition, options: Options, version: str, release_ids: Sequence[str], reporter: Reporter
+    deployment: Deployment,
+    agent: Definition,
+    options: Options,
+    version: str,
+    release_ids: Sequence[str],
+    reporter: Reporter,
 ) -> list[Result]:
     """The cases of a SmokeTest, after the releases with these ids."""
 
     def before_run() -> None:
-        run.account.before_write()
-        run.require_not_cancelled()
+        deployment.account.before_write()
+        deployment.require_not_cancelled()
 
-    on_failure = OnFailure.FAIL if run.ways_back.isdisjoint(release_ids) else OnFailure.WARN
-    tester = Tester(run.account, Copies(run.account), options, before_run=before_run)
+    on_failure = OnFailure.FAIL if deployment.ways_back.isdisjoint(release_ids) else OnFailure.WARN
+    tester = Tester(deployment.account, Copies(deployment.account), options, before_run=before_run)
     return probe(tester, agent, Choice(Move.SAME_SPEC, False, agent.cases, on_failure), version, reporter)

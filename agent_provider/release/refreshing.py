@@ -10,8 +10,8 @@ from agent_provider.planning.drift import live_definition, release_drift, stoppe
 from agent_provider.planning.existing import Existing
 from agent_provider.planning.planner import plan_retirement
 from agent_provider.planning.record import Failure, Record, Snapshot
+from agent_provider.release.deployment import Deployment, Reporter
 from agent_provider.release.editor import Editor
-from agent_provider.release.run import Reporter, Run
 from agent_provider.snowflake import catalog, looking, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.advice import schema_grants
@@ -62,14 +62,14 @@ def _is_unsettled(failure: Failure, existing: Existing, stack: str) -> bool:
     return not failure.settled and existing.belongs_to(stack) and left_behind
 
 
-def retire(run: Run, record: Record, reporter: Reporter) -> None:
-    account, name = run.account, record.definition.name
-    if run.failed:
+def retire(deployment: Deployment, record: Record, reporter: Reporter) -> None:
+    account, name = deployment.account, record.definition.name
+    if deployment.failed:
         raise AgentError(
-            f"the agent was kept, because {min(run.failed)} failed in this run and may have been meant to replace it. "
-            "Correct that failure, and run `pulumi up` again"
+            f"the agent was kept, because {min(deployment.failed)} failed in this run and may have been meant to "
+            "replace it. Correct that failure, and run `pulumi up` again"
         )
-    run.require_not_cancelled()
+    deployment.require_not_cancelled()
     editor = _editor(account, record, reporter)
 
     def decide() -> steps.Plan:
@@ -98,7 +98,7 @@ def retire(run: Run, record: Record, reporter: Reporter) -> None:
             reporter.say(f"{name} was left in place: another resource claims it")
         return planned
 
-    with run.locks[name]:
+    with deployment.locks[name]:
         editor.carry_out(decide(), decide)
     if steps.Drop() in editor.sent:
         reporter.say(f"{name} was dropped. Within Time Travel, this brings it back: {sql.undrop(name)};")

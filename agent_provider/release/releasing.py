@@ -4,7 +4,7 @@ A create, a take-over, an update and the recovery from a failed run are all this
 """
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.references import references
 from agent_provider.errors import AgentError
+from agent_provider.evaluation.tester import GateReport, Tester
+from agent_provider.evaluation.verdict import Result
 from agent_provider.planning import gating, ownership, planner, steps
 from agent_provider.planning.existing import Existing
 from agent_provider.planning.gating import Callees, Choice, Move, OnFailure
@@ -24,17 +26,15 @@ from agent_provider.planning.property_kinds import Source
 from agent_provider.planning.record import Failure, Record, Snapshot, cases_digest
 from agent_provider.planning.steps import Plan
 from agent_provider.release import probing, undoing
+from agent_provider.release.deployment import Deployment, Reporter
 from agent_provider.release.editor import Editor
 from agent_provider.release.failures import ProbeUnanswered, ReleaseFailed, TestsFailed, as_agent_error
 from agent_provider.release.provenance import releaser
 from agent_provider.release.refreshing import require_gone
-from agent_provider.release.run import Reporter, Run
 from agent_provider.snowflake import catalog, looking, sql
-from agent_provider.snowflake.concurrency import each, together
+from agent_provider.snowflake.concurrency import map_at_once, together
 from agent_provider.snowflake.copies import Copies
 from agent_provider.snowflake.session import Refused, TimedOut
-from agent_provider.testing.tester import GateReport, Tester
-from agent_provider.testing.verdict import Result
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Released(NamedTuple):
 class Release:
     """`record` is what state remembers of the agent, and None on a create."""
 
-    def __init__(self, run: Run, request: Request, record: Record | None, reporter: Reporter) -> None:
-        self._run = run
-        self._account = account = run.account
+    def __init__(self, deployment: Deployment, request: Request, record: Record | None, reporter: Reporter) -> None:
+        self._deployment = deployment
+        self._account = account = deployment.account
         self._request = request
         self._desired = desired = request.definition
         self._options = request.options
@@ -82,15 +82,15 @@ class Release:
         self._shown = ""
 
     def run(self) -> Released:
-        with self._run.locks[self._desired.name], self._copies:
-            self._run.require_not_cancelled()
+        with self._deployment.locks[self._desired.name], self._copies:
+            self._deployment.require_not_cancelled()
             found, planned = self._decide(together(self._first_look, self._prefetch)[0])
             choice = self._choose(found, planned)
             self._check_spec(choice.move)
             report = self._gate(found) if choice.gate else None
             if report:
                 found, planned = self._decide(self._editor.look())  # The gate is slow, and people work meanwhile.
-            self._run.require_not_cancelled()
+            self._deployment.require_not_cancelled()
             try:
                 after = self._write(found, planned, just_looked=choice.gate)
                 after, results = self._probe_and_finish(after, choice)
@@ -116,12 +116,13 @@ class Release:
         """Start on what the release will need while the first look is under way."""
         is_new = self._record is None or self._record.definition.spec_id != self._desired.spec_id
         roles = {case.role for case in self._desired.cases if case.role and is_new and self._options.gate}
-        together(
+        chores: list[Callable[[], object]] = [
             lambda: self._account.require(self._request.account),
-            self._run.checkout,
-            self._missing_objects if is_new else None,
+            self._deployment.checkout,
+            *([self._missing_objects] if is_new else []),
             *(partial(self._log_in_early, role) for role in roles),
-        )
+        ]
+        map_at_once(lambda chore: chore(), chores)
 
     def _log_in_early(self, role: str) -> None:
         with suppress(AgentError):  # Whoever needs the session is told again. A way back does not need it.
@@ -130,7 +131,7 @@ class Release:
 
     @property
     def _goal(self) -> planner.Goal:
-        claim, identity, checkout = self._request.claim, self._account.identity, self._run.checkout()
+        claim, identity, checkout = self._request.claim, self._account.identity, self._deployment.checkout()
         note = Note(Origin.RELEASE, self._desired.spec_id, shown=self._shown, tests=self._tests_outcome)
         note = replace(note, stack=claim.stack, stack_name=claim.stack_name, by=releaser(identity.user))
         return planner.Goal(
@@ -181,7 +182,7 @@ class Release:
         move = gating.choose_move(self._desired, record, found, writes_spec=writes_spec)
         known = record.callees if record else {}
         released = tuple(name for name, release_id in now.items() if known.get(name, release_id) != release_id)
-        callees = Callees(released, not self._run.ways_back.isdisjoint(now.values()))
+        callees = Callees(released, not self._deployment.ways_back.isdisjoint(now.values()))
         if move == Move.WAY_BACK:
             self._tests_outcome = "passed before"
         return gating.choose_tests(move, self._desired, self._options, record.asked if record else "", callees)
@@ -190,7 +191,7 @@ class Release:
         if self._options.references == "skip":
             return []
         targets = sorted(set(references(self._desired.name, self._desired.spec).values()))
-        found = each(lambda target: catalog.exists(self._account, target), targets)
+        found = map_at_once(lambda target: catalog.exists(self._account, target), targets)
         return [str(target) for target, present in zip(targets, found, strict=True) if not present]
 
     def _check_spec(self, move: Move) -> None:
@@ -210,7 +211,7 @@ class Release:
         def before_run() -> None:
             self._account.before_write()  # A run costs money, and its tools may write.
             if not self._editor.sent:
-                self._run.require_not_cancelled()
+                self._deployment.require_not_cancelled()
 
         def progress(text: str) -> None:
             self._reporter.status(f"{stage}: {text}")
@@ -281,7 +282,7 @@ class Release:
         same_answers = record is not None and choice.move in (Move.SAME_SPEC, Move.CATCH_UP)
         release_id = record.release_id if record and same_answers else secrets.token_hex(4)
         if choice.move in (Move.WAY_BACK, Move.CATCH_UP):
-            self._run.ways_back.add(release_id)
+            self._deployment.ways_back.add(release_id)
         asked = choice.gate or choice.probe or choice.move == Move.CATCH_UP
         return replace(
             self._first_record(Snapshot.of(after), after.last.number),

@@ -15,7 +15,7 @@ from agent_provider.planning.property_kinds import Source
 from agent_provider.planning.status import Status, assess
 from agent_provider.snowflake import catalog, looking, versions
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import each, together
+from agent_provider.snowflake.concurrency import map_at_once, together
 
 
 class Surveyed(NamedTuple):
@@ -49,7 +49,9 @@ def survey(account: Account, stack: Stack, stack_name: str) -> Survey:
         status = assess(desired, existing, stack_name, held=agent.options.hold, forbidden_roles=forbidden)
         return Surveyed(desired.name, status, existing, _missing_callees(account, desired, existing))
 
-    agents, undescribed = together(lambda: each(look_at, stack.agents.values()), lambda: _undescribed(account, stack))
+    agents, undescribed = together(
+        lambda: map_at_once(look_at, stack.agents.values()), lambda: _undescribed(account, stack)
+    )
     return Survey(sorted(agents, key=lambda each: each.name), undescribed)
 
 
@@ -62,7 +64,7 @@ def _missing_callees(account: Account, agent: Definition, existing: Existing | N
 def _undescribed(account: Account, stack: Stack) -> dict[Name, Mark | None]:
     settings = stack.config.settings
     schemas = sorted({(settings.database or "", settings.schema_ or ""), *(name[:2] for name in stack.templates)})
-    listed = zip(schemas, each(lambda schema: catalog.agents_in(account, *schema), schemas), strict=True)
+    listed = zip(schemas, map_at_once(lambda schema: catalog.agents_in(account, *schema), schemas), strict=True)
     names = sorted({Name(*schema, row["name"]) for schema, rows in listed for row in rows or ()} - stack.agents.keys())
-    found = each(lambda name: looking.look(account, name), names)
+    found = map_at_once(lambda name: looking.look(account, name), names)
     return {name: existing.mark for name, existing in zip(names, found, strict=True) if existing}

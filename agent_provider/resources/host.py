@@ -27,10 +27,10 @@ from pulumi.runtime.proto.status_pb2 import Status
 from agent_provider import log
 from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError, printable
-from agent_provider.release.run import Run
+from agent_provider.release.deployment import Deployment
 from agent_provider.snowflake import connection
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import MAX_AT_ONCE, once
+from agent_provider.snowflake.concurrency import MAX_AT_ONCE, allow_helpers, once
 
 _THREADS = 256
 _WATCH_SECONDS = 0.5
@@ -53,12 +53,13 @@ def prepare() -> None:
     # Hundreds of threads mostly wait on the network. Waking each every 5 ms to ask for its turn only costs time.
     sys.setswitchinterval(0.1)
     gc.set_threshold(100_000)
+    allow_helpers(2 * _THREADS)
     _widen_thread_pool()
     _listen_for_cancel()
 
 
 @once
-def run() -> Run:
+def deployment() -> Deployment:
     # Unlike what `configure` receives, this variable is fresh on refresh and destroy, after a rotation too.
     stack = json.loads(os.environ.get("PULUMI_CONFIG") or "{}")
     configured = json.loads(stack.get("snowflake") or stack.get(CONNECTION_KEY) or "{}")
@@ -67,7 +68,7 @@ def run() -> Run:
     threading.Thread(target=_exit_with_engine, args=(account,), daemon=True).start()
     # From CLI 3.172 the engine ends a provider with SIGINT, on which the host returns. Older ones kill it outright.
     atexit.register(account.close)
-    return Run(account, _cancelled)
+    return Deployment(account, _cancelled)
 
 
 class EngineReporter:

@@ -16,6 +16,7 @@ from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json, digest
 from agent_provider.definition.urns import unprotect_line
 from agent_provider.errors import AgentError
+from agent_provider.evaluation.verdict import Result
 from agent_provider.planning.mark import new_claim
 from agent_provider.planning.record import Record
 from agent_provider.release import probing, refreshing
@@ -30,7 +31,6 @@ from agent_provider.resources.inputs import (
     decode_options,
     unpack,
 )
-from agent_provider.testing.verdict import Result
 
 CURRENT = "current"
 
@@ -65,7 +65,7 @@ def _holding_back_drops(agent: Name) -> Iterator[None]:
     try:
         yield
     except Exception:
-        host.run().failed.add(agent)
+        host.deployment().failed.add(agent)
         raise
 
 
@@ -105,7 +105,7 @@ class StackIdentityProvider(_Provider):
     def create(self, props: Inputs) -> dynamic.CreateResult:
         with _reporting("stack"):
             stack = secrets.token_hex(6)
-            identity = f"{stack}@{host.run().account.identity.account}"
+            identity = f"{stack}@{host.deployment().account.identity.account}"
             return dynamic.CreateResult(stack, {"format": state.FORMAT, "identity": identity})
 
     def update(self, _id: str, olds: Inputs, _news: Inputs) -> dynamic.UpdateResult:
@@ -145,7 +145,7 @@ class AgentProvider(_Provider):
             request = Request(desired, options, claim, account, decode_callees(news))
             try:
                 with _revealing(urn):
-                    released = Release(host.run(), request, record, host.EngineReporter(urn)).run()
+                    released = Release(host.deployment(), request, record, host.EngineReporter(urn)).run()
             except ReleaseFailed as error:
                 if error.record is None:
                     raise
@@ -159,7 +159,7 @@ class AgentProvider(_Provider):
             record, inputs = state.load(props)
         urn = inputs["resource"]
         with _reporting(str(record.definition.name), urn):
-            found = refreshing.refresh(host.run().account, record, host.EngineReporter(urn))
+            found = refreshing.refresh(host.deployment().account, record, host.EngineReporter(urn))
         if found is None:
             return dynamic.ReadResult("", {})
         live = state.with_definition(inputs, found.live) | {"status": "; ".join(found.drift) or CURRENT}
@@ -171,7 +171,7 @@ class AgentProvider(_Provider):
         with _reporting(id_):
             record, inputs = state.load(props)
         with _reporting(str(record.definition.name), inputs["resource"]):
-            refreshing.retire(host.run(), record, host.EngineReporter(inputs["resource"]))
+            refreshing.retire(host.deployment(), record, host.EngineReporter(inputs["resource"]))
 
 
 def _held(record: Record | None) -> Record:
@@ -208,7 +208,9 @@ class SmokeTestProvider(_Provider):
             agent = Definition(name, unpack(news["tools"]), cases=decode_cases(news.get("cases", {})))
             if not agent.cases:
                 raise AgentError("the smoke test has no cases. Pass `cases=`, or give the Agent `smoke=`")
-            run = host.run()
-            run.account.require(_stack_of(news)[1])
-            results = probing.smoke_test(run, agent, decode_options(news), version, releases, host.EngineReporter(urn))
+            deployment = host.deployment()
+            deployment.account.require(_stack_of(news)[1])
+            results = probing.smoke_test(
+                deployment, agent, decode_options(news), version, releases, host.EngineReporter(urn)
+            )
         return tested | {"format": state.FORMAT} | _results(agent, results, {}, None)

@@ -9,6 +9,7 @@ from pulumi import Output, ResourceOptions, dynamic
 
 from agent_provider.definition.names import Name
 from agent_provider.definition.urns import MODULE, plain_urn
+from agent_provider.evaluation.verdict import NO_CASES
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.planning.mark import label_name
 from agent_provider.resources import providers, state
@@ -23,7 +24,6 @@ from agent_provider.resources.inputs import (
     pack,
     unpack,
 )
-from agent_provider.testing.verdict import NO_CASES
 
 T = TypeVar("T")
 Results = dict[str, dict[str, Any]]

@@ -13,11 +13,11 @@ from typing import Any
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.spec import Json, compact, digest
 from agent_provider.errors import AgentError, printable
+from agent_provider.evaluation.verdict import Result, Verdict
 from agent_provider.planning.existing import version_name
 from agent_provider.planning.mark import Claim
 from agent_provider.planning.record import ANY_CASES, Failure, Record, Shipped, Snapshot, cases_digest
 from agent_provider.resources.inputs import DEFINITION_KEYS, Inputs, decode_definition, encode_definition
-from agent_provider.testing.verdict import Result, Verdict
 
 FORMAT = 2
 GOLDEN_SET = "golden set"

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from agent_provider.definition.cases import GoldenSet
 from agent_provider.definition.names import Name
+from agent_provider.evaluation.rules import gate_runs
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.stack import Stack
 from agent_provider.planning.gating import Callees, Move, choose_tests
 from agent_provider.planning.record import cases_digest
 from agent_provider.review.pairs import Pair
-from agent_provider.testing.rules import gate_runs
 
 
 class Runs(NamedTuple):

@@ -1,12 +1,12 @@
 """Waiting for several statements at once, and never twice for the same one."""
 
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
-from typing import Any, Generic, TypeVar
+from operator import call
+from typing import Generic, TypeVar, cast
 
 from agent_provider.errors import AgentError
 
@@ -17,11 +17,18 @@ K = TypeVar("K", bound=Hashable)
 MAX_AT_ONCE = 64
 
 
-# It starts a thread only when none is idle. With no limit of its own, calls of `each` can nest.
-_pool = ThreadPoolExecutor(sys.maxsize)
+# The threads that the whole process shares. A caller works too, and never waits for a helper that has not begun, so
+# calls can nest however few are free.
+_helpers = ThreadPoolExecutor(96)
 
 
-def each(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def allow_helpers(most: int) -> None:
+    """For a process that already has a thread for each agent."""
+    global _helpers
+    _helpers = ThreadPoolExecutor(most)
+
+
+def map_at_once(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Results in order, 64 at a time. After an error, starts no more, waits for what has started and raises it."""
     waiting = deque(enumerate(items))
     results: dict[int, R] = {}
@@ -38,10 +45,10 @@ def each(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
             except BaseException as error:
                 errors[position] = error
 
-    helpers = [_pool.submit(work) for _ in range(min(len(waiting), MAX_AT_ONCE) - 1)]
+    helpers = [_helpers.submit(work) for _ in range(min(len(waiting), MAX_AT_ONCE) - 1)]
     try:
         work()
-        wait(helpers)
+        wait([helper for helper in helpers if not helper.cancel()])
     finally:
         waiting.clear()  # On Ctrl-C.
     if errors:
@@ -49,10 +56,9 @@ def each(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return [results[position] for position in range(len(results))]
 
 
-def together(*actions: Callable[[], Any] | None) -> list[Any]:
-    """Each action's result, and None for None."""
-    results = iter(each(lambda action: action(), filter(None, actions)))
-    return [action and next(results) for action in actions]
+def together(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    both: list[Callable[[], object]] = [first, second]
+    return cast(tuple[T, R], tuple(map_at_once(call, both)))
 
 
 class Locks(Generic[K]):

@@ -1,10 +1,10 @@
 """Temporary copies of a spec, which no other session can see."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import Self, TypeVar
+from contextlib import contextmanager, suppress
+from typing import NamedTuple, Self
 
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json, strings
@@ -13,14 +13,19 @@ from agent_provider.planning import steps
 from agent_provider.snowflake import looking, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.advice import with_advice
-from agent_provider.snowflake.session import Interrupted, Login, Refused, retrying
-
-T = TypeVar("T")
+from agent_provider.snowflake.session import Interrupted, Login, Refused, SessionLost, retrying
 
 
-def _drop(login: Login, copy: Name) -> None:
+class Copy(NamedTuple):
+    """It lives and dies with its login."""
+
+    login: Login
+    name: Name
+
+
+def _drop(copy: Copy) -> None:
     with suppress(Interrupted, Refused):  # It ends with its session in any case.
-        login.read(sql.statement(copy, steps.Drop()))
+        copy.login.read(sql.statement(copy.name, steps.Drop()))
 
 
 class Copies:
@@ -30,28 +35,36 @@ class Copies:
         self._account = account
         self._drops = ThreadPoolExecutor()
 
-    def use(self, agent: Name, spec: Json, role: str | None, action: Callable[[Login, Name], T]) -> T:
-        """A new login has no temporary agents, so an interruption starts `action` again, on a new copy."""
+    @contextmanager
+    def use(self, agent: Name, spec: Json, role: str | None = None) -> Iterator[Copy]:
+        copy = retrying(Interrupted, lambda: self._create(agent, spec, role))
+        try:
+            yield copy
+        finally:
+            self._drops.submit(_drop, copy)
 
-        def attempt() -> T:
-            login = self._account.session(role).login()
-            # Under its own name the copy would hide the real agent from the session.
-            copy = agent._replace(name=f"{agent.name[:200]}_GATE_{secrets.token_hex(6).upper()}")
-            self._account.before_write()
-            try:
-                try:
-                    login.execute(sql.create_temporary(copy, spec))
-                except Refused as error:
-                    raise with_advice(error, "Snowflake refused a temporary copy of the spec", agent, None) from None
-                return action(login, copy)
-            finally:
-                self._drops.submit(_drop, login, copy)
-
-        return retrying(Interrupted, attempt)
+    def _create(self, agent: Name, spec: Json, role: str | None) -> Copy:
+        # Under its own name the copy would hide the real agent from the session.
+        name = agent._replace(name=f"{agent.name[:200]}_GATE_{secrets.token_hex(6).upper()}")
+        copy = Copy(self._account.session(role).login(), name)
+        self._account.before_write()
+        try:
+            copy.login.execute(sql.create_temporary(name, spec))
+        except Refused as error:
+            raise with_advice(error, "Snowflake refused a temporary copy of the spec", agent, None) from None
+        except Interrupted:
+            self._drops.submit(_drop, copy)  # It may have been made.
+            raise
+        return copy
 
     def spelling(self, agent: Name, spec: Json) -> Json | None:
         """The spec as DESCRIBE would show it."""
-        return self.use(agent, spec, None, lambda login, copy: looking.parse_spec(login.read(sql.describe(copy))[0]))
+
+        def describe() -> Json | None:
+            with self.use(agent, spec) as copy:
+                return looking.parse_spec(copy.login.read(sql.describe(copy.name))[0])
+
+        return retrying(SessionLost, describe)
 
     def keeps_dollars(self, agent: Name, spec: Json) -> bool:
         """`$$` travels as JSON escapes, and nobody has shown that Snowflake decodes them."""

@@ -18,7 +18,7 @@ from agent_provider.planning.properties import IN_ACCOUNT, SHARED, WHOLE
 from agent_provider.planning.property_kinds import Source
 from agent_provider.snowflake import catalog, sql
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import map_at_once
 from agent_provider.snowflake.session import Rows
 
 # A look is several statements, and somebody may change the agent between them.
@@ -62,7 +62,7 @@ def _look_until_intelligible(account: Account, name: Name, sources: Collection[S
 
 def _look(account: Account, name: Name, sources: Collection[Source]) -> Existing | None:
     wanted = list(dict.fromkeys((Source.DESCRIBE, *sources)))
-    versions, *replies = each(
+    versions, *replies = map_at_once(
         lambda read: read(),
         (
             partial(catalog.rows_if_visible, account, sql.show_versions(name)),
@@ -80,7 +80,7 @@ def _look(account: Account, name: Name, sources: Collection[Source]) -> Existing
 
 
 def with_sources(account: Account, name: Name, existing: Existing, sources: Collection[Source]) -> Existing:
-    replies = each(lambda source: _read(account, name, source), sources)
+    replies = map_at_once(lambda source: _read(account, name, source), sources)
     with _making_sense():
         return _with_properties(existing, name, dict(zip(sources, replies, strict=True))) if sources else existing
 

@@ -12,7 +12,7 @@ from agent_provider.definition.spec import Json
 from agent_provider.planning.existing import LIVE, Existing
 from agent_provider.snowflake import sql
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import map_at_once
 from agent_provider.snowflake.session import Interrupted, Refused
 
 DOWNLOAD_TIMEOUT_SECONDS = 10
@@ -34,7 +34,7 @@ def with_served_specs(account: Account, name: Name, existing: Existing) -> Exist
 
 
 def _with_files(account: Account, name: Name, existing: Existing, versions: list[str]) -> Existing:
-    files = zip(versions, each(lambda version: download_spec(account, name, version), versions), strict=True)
+    files = zip(versions, map_at_once(lambda version: download_spec(account, name, version), versions), strict=True)
     specs = {version: spec for version, spec in files if spec is not None}
     if not specs:
         return existing

@@ -15,7 +15,7 @@ from agent_provider.doctor import features
 from agent_provider.doctor.needs import needs_of
 from agent_provider.doctor.scratch import Scratch
 from agent_provider.emulator import Fault, Readings, Reply
-from agent_provider.testing.examiner import DEFAULT_JUDGE
+from agent_provider.evaluation.examiner import DEFAULT_JUDGE
 from support.docs import example
 from support.samples import CASE, NAME, analyst, create_by_hand, runs
 from support.workspace import PASSWORD

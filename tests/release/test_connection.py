@@ -6,7 +6,7 @@ import pytest
 from agent_provider.emulator import Fault
 from agent_provider.errors import AgentError
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import map_at_once
 from agent_provider.snowflake.connection import resolve
 from support.keys import fingerprint, pem
 from support.samples import NAME, response_of, spec, writes
@@ -224,7 +224,7 @@ def test_a_refused_login_is_tried_once_by_sixty_threads_and_every_role(emulator)
         with pytest.raises(AgentError, match=r"cannot log in.*Incorrect username or password"):
             account.session([None, "A", "B"][number % 3]).read("SHOW SNOWFLAKE INTELLIGENCES")
 
-    each(attempt, range(60))
+    map_at_once(attempt, range(60))
     assert len(emulator.logins) == 1
 
 

@@ -207,7 +207,9 @@ def test_a_release_does_not_depend_on_a_download_and_tries_one_once(engine, emul
 
 def test_a_draft_saved_between_the_statements_of_the_read_back_is_not_taken_for_a_respelling(emulator, monkeypatch):
     engine = released(emulator, "shows specs", "one")
-    monkeypatch.setattr(looking, "each", lambda read, items: [read(item) for item in items])  # SHOW VERSIONS first.
+    monkeypatch.setattr(
+        looking, "map_at_once", lambda read, items: [read(item) for item in items]
+    )  # SHOW VERSIONS first.
 
     def save_draft_after_the_listing():
         once_after(emulator, "SHOW VERSIONS", lambda: edit_live(emulator, "draft"))

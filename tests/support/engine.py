@@ -21,7 +21,7 @@ from pulumi.runtime import mocks, settings
 from agent_provider.errors import AgentError
 from agent_provider.loading.project import Project
 from agent_provider.loading.substitution import escape
-from agent_provider.release.run import Run
+from agent_provider.release.deployment import Deployment
 from agent_provider.resources import host, program
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.connection import resolve
@@ -128,9 +128,11 @@ class Engine:
             mock.patch("pulumi.dynamic.dynamic.serialize_provider", pickled),
             Account(connection, self.messages.append) as account,
         ):
-            run = Run(account, self.cancelled)
-            with mock.patch.multiple(host, run=lambda: run, fail=_fail, EngineReporter=lambda _: _Reporter(self)):
-                yield run
+            deployment = Deployment(account, self.cancelled)
+            with mock.patch.multiple(
+                host, deployment=lambda: deployment, fail=_fail, EngineReporter=lambda _: _Reporter(self)
+            ):
+                yield deployment
 
     @property
     def agents(self):

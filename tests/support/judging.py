@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 
 from agent_provider.definition.cases import Expectation
-from agent_provider.testing.checks import Evidence
-from agent_provider.testing.reference import read_reference
-from agent_provider.testing.reply import parse_reply
-from agent_provider.testing.tools import SpecTools
-from agent_provider.testing.verdict import judge
+from agent_provider.evaluation.checks import Evidence
+from agent_provider.evaluation.reference import read_reference
+from agent_provider.evaluation.reply import parse_reply
+from agent_provider.evaluation.tools import SpecTools
+from agent_provider.evaluation.verdict import judge
 from support.samples import tool
 
 

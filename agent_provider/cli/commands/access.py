@@ -38,7 +38,7 @@ def command(stack: str, role: str | None, json_file: Path | None) -> None:
     forbidden = set(map(parse_parts, loaded.config.settings.policy.forbidden_roles))
     with open_account(loaded.config) as account:
         reader = AccessReader(account)
-        graph, holdings = together(lambda: reader.graph(declared), (lambda: reader.holdings(role)) if role else None)
+        graph, holdings = together(lambda: reader.graph(declared), lambda: reader.holdings(role) if role else None)
 
     report = Audit(graph, declared, forbidden, holdings).report()
     options.write_json(json_file, report)

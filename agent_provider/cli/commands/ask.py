@@ -16,11 +16,11 @@ from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.spec import Json
 from agent_provider.errors import AgentError, one_line, printable
-from agent_provider.snowflake.concurrency import each
-from agent_provider.testing.asking import Asker
-from agent_provider.testing.reply import AgentReply
-from agent_provider.testing.shown import Grid
-from agent_provider.testing.targets import CandidateAgent, DeployedAgent, Respondent
+from agent_provider.evaluation.asking import Asker
+from agent_provider.evaluation.reply import AgentReply
+from agent_provider.evaluation.shown import Grid
+from agent_provider.evaluation.targets import CandidateAgent, DeployedAgent, Respondent
+from agent_provider.snowflake.concurrency import map_at_once
 
 _MAX_ROWS = 30
 
@@ -57,7 +57,7 @@ def command(
         )
         asked |= {"candidate": copy} if candidate or compare else {}
         asker = Asker(place.account, "", place.before_run)
-        replies = dict(zip(asked, each(lambda whom: asker.reply_to(whom, case), asked.values()), strict=True))
+        replies = dict(zip(asked, map_at_once(lambda whom: asker.reply_to(whom, case), asked.values()), strict=True))
 
     for side, reply in () if quiet else replies.items():
         _show(bench.wide_console(), f"{first.name}, {side}", reply)

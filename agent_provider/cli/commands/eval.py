@@ -16,15 +16,15 @@ from agent_provider.cli.output import count, say
 from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.spec import mapping
 from agent_provider.errors import AgentError, one_line, printable
+from agent_provider.evaluation import reports
+from agent_provider.evaluation.comparison import MARKS_LEGEND, SIDE_COLUMNS, AgentOutcome, CaseRow, marks
+from agent_provider.evaluation.gate_report import GateReport
+from agent_provider.evaluation.html_report import as_html
+from agent_provider.evaluation.targets import DeployedAgent
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.review.markdown import code
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import map_at_once
 from agent_provider.snowflake.session import Interrupted, LoginFailed
-from agent_provider.testing import reports
-from agent_provider.testing.comparison import MARKS_LEGEND, SIDE_COLUMNS, AgentOutcome, CaseRow, marks
-from agent_provider.testing.gate_report import GateReport
-from agent_provider.testing.html_report import as_html
-from agent_provider.testing.targets import DeployedAgent
 
 _MAX_SHOWN = 30
 
@@ -70,7 +70,7 @@ def command(
     total = sum(len(agent.definition.cases) + len(agent.definition.evals.cases) for agent in chosen)
 
     with bench.open_bench(loaded, f"Asking {count(total, 'case')}") as place:
-        outcomes = each(lambda agent: _evaluate(place, agent, deployed, compare or bool(model), model), chosen)
+        outcomes = map_at_once(lambda agent: _evaluate(place, agent, deployed, compare or bool(model), model), chosen)
 
     writers: list[tuple[Path | None, Callable[[], str]]] = [
         (json_file, lambda: reports.eval_json(outcomes, reveal)),
@@ -142,7 +142,7 @@ def _show_case(console: Console, row: CaseRow, reveal: bool) -> None:
     before = f"  deployed {marks(trial.deployed)}" if trial.deployed else ""
     name = f" {row.kind}: {one_line(trial.case.name)}  {marks(trial.attempts)}{before}"
     console.print(Text.assemble("  ", (row.label, colour), name))
-    for note in trial.telling.notes(reveal=reveal):
+    for note in trial.decisive_attempt.notes(reveal=reveal):
         _indented(console, note, 6)
     if reveal and trial.deployed and trial.deployed[-1].answer:
         _indented(console, f"deployed answer: {trial.deployed[-1].answer}", 6)

@@ -15,7 +15,7 @@ from agent_provider.importing import from_account
 from agent_provider.importing.importer import Outcome, add_to_project
 from agent_provider.importing.sources import FILE_SUFFIXES, read_files
 from agent_provider.loading.problems import Problems
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import map_at_once
 
 
 @click.command("import")
@@ -48,7 +48,7 @@ def _run(stack_name: str, sources: tuple[str, ...]) -> int:
     if containers:
         with open_account(config) as account:
             role = spell(account.identity.role)
-            listed = each(lambda parts: from_account.names_in(account, parts), containers)
+            listed = map_at_once(lambda parts: from_account.names_in(account, parts), containers)
             names = list(dict.fromkeys(name for names in listed for name in names))
             with progress("Reading agents", len(names)) as done:
                 found += from_account.read_agents(account, names, done)

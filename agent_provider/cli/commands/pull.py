@@ -14,12 +14,12 @@ from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.cli.versions import show_difference
 from agent_provider.definition.agent import Definition
 from agent_provider.errors import AgentError
-from agent_provider.importing.pulling.git import has_uncommitted_changes
-from agent_provider.importing.pulling.puller import pull
 from agent_provider.planning.edits import holds_an_edit
 from agent_provider.planning.existing import Existing, Version
 from agent_provider.planning.note import Progress
 from agent_provider.planning.properties import WHOLE, edited_keys, with_edited_properties
+from agent_provider.pulling.git import has_uncommitted_changes
+from agent_provider.pulling.puller import pull
 from agent_provider.release.rolling_back import require_this_stacks
 from agent_provider.release.surveying import read_agent
 from agent_provider.snowflake import versions

@@ -13,12 +13,12 @@ from agent_provider.cli.output import count, say
 from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.names import Name, spell
 from agent_provider.errors import AgentError, one_line, printable
+from agent_provider.evaluation import reports
+from agent_provider.evaluation.asking import could_not_run
+from agent_provider.evaluation.verdict import NO_CASES, Result, Verdict
 from agent_provider.loading.agents import LoadedAgent
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import map_at_once
 from agent_provider.snowflake.session import LoginFailed
-from agent_provider.testing import reports
-from agent_provider.testing.asking import could_not_run
-from agent_provider.testing.verdict import NO_CASES, Result, Verdict
 
 _COLOURS = {Verdict.PASSED: "green", Verdict.FAILED: "red", Verdict.ERROR: "red", Verdict.BROKEN: "red"}
 
@@ -50,7 +50,7 @@ def command(
 
     total = sum(len(agent.definition.cases) for agent in chosen)
     with bench.open_bench(loaded, f"Asking {count(total, 'case')}") as place:
-        outcomes = each(lambda agent: _test(place, agent, candidate), chosen)
+        outcomes = map_at_once(lambda agent: _test(place, agent, candidate), chosen)
     results = {agent.definition.name: outcome for agent, outcome in zip(chosen, outcomes, strict=True)}
 
     for file, render in ((json_file, reports.as_json), (junit_file, reports.as_junit)):

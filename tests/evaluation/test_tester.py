@@ -5,13 +5,13 @@ from contextlib import contextmanager
 import pytest
 
 from agent_provider.emulator import Fault, Reply
+from agent_provider.evaluation.examiner import judge_prompt
+from agent_provider.evaluation.tester import Tester
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import each
+from agent_provider.snowflake.concurrency import map_at_once
 from agent_provider.snowflake.connection import resolve
 from agent_provider.snowflake.copies import Copies
 from agent_provider.snowflake.session import Interrupted
-from agent_provider.testing.examiner import judge_prompt
-from agent_provider.testing.tester import Tester
 from support.samples import CASE, analyst, create_by_hand, runs, spec
 
 FIGURE = {"ask": "Total?", "expect": {"result": "SELECT total FROM t"}}
@@ -60,7 +60,7 @@ def test_several_agents_fill_every_run_slot(workspace, emulator):
     for number in range(4):
         workspace.agent(f"a{number}", spec=spec(), evals={"cases": numbered(32)})
     with opened(workspace) as (tester, agents):
-        assert all(each(lambda agent: tester.gate(agent, deployed=False).passed, agents))
+        assert all(map_at_once(lambda agent: tester.gate(agent, deployed=False).passed, agents))
     assert not barrier.broken
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from agent_provider.definition.spec import Json
-from agent_provider.testing.asking import explain_failures
-from agent_provider.testing.rules import SetOutcome, Standing, Trial
-from agent_provider.testing.verdict import Result, Verdict, shortened
+from agent_provider.evaluation.asking import explain_failures
+from agent_provider.evaluation.rules import SetOutcome, Standing, Trial
+from agent_provider.evaluation.verdict import Result, Verdict, shortened
 
 _MAX_NAMED = 10
 _SUMMARY_KEYS = {
@@ -112,7 +112,7 @@ class GateReport:
         for heading, trials in self.broken_rules():
             lines.append(f"{heading}:")
             for trial in trials[:_MAX_NAMED]:
-                result = replace(trial.telling, attempts=sum(each.attempts for each in trial.attempts))
+                result = replace(trial.decisive_attempt, attempts=sum(each.attempts for each in trial.attempts))
                 lines.append(f"  {result.explain(reveal_answer=reveal_answers)}")
             if rest := trials[_MAX_NAMED:]:
                 lines.append(f"  and {len(rest):,} more: {_listed(rest)}")

@@ -7,8 +7,8 @@ from itertools import accumulate
 from xml.etree import ElementTree
 
 from agent_provider.errors import printable
-from agent_provider.testing.comparison import MARKS_LEGEND, SIDE_COLUMNS, AgentOutcome, CaseRow, marks
-from agent_provider.testing.verdict import Result, Verdict
+from agent_provider.evaluation.comparison import MARKS_LEGEND, SIDE_COLUMNS, AgentOutcome, CaseRow, marks
+from agent_provider.evaluation.verdict import Result, Verdict
 
 # By the agent's full name.
 Results = Mapping[str, Sequence[Result]]
@@ -108,7 +108,7 @@ def _markdown_lines(outcome: AgentOutcome, reveal: bool, code: Callable[[str], s
         trial = row.trial
         before = f", deployed {marks(trial.deployed)}" if trial.deployed else ""
         yield f"- **{row.label}** {row.kind} {code(trial.case.name)} {marks(trial.attempts)}{before}"
-        yield from (f"  - {code(note)}" for note in trial.telling.notes(reveal=reveal))
+        yield from (f"  - {code(note)}" for note in trial.decisive_attempt.notes(reveal=reveal))
         if reveal and trial.deployed and trial.deployed[-1].answer:
             yield f"  - {code(f'deployed answer: {trial.deployed[-1].answer}')}"
     if len(notable) > _MAX_COMMENT_CASES:

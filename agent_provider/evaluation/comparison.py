@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from agent_provider.testing.gate_report import GateReport, rate_of
-from agent_provider.testing.rules import Standing, Trial
-from agent_provider.testing.verdict import Result
+from agent_provider.evaluation.gate_report import GateReport, rate_of
+from agent_provider.evaluation.rules import Standing, Trial
+from agent_provider.evaluation.verdict import Result
 
 
 class AgentOutcome(NamedTuple):

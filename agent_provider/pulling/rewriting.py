@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from agent_provider.definition.references import Path
 from agent_provider.definition.spec import digest, tool_name
-from agent_provider.importing.pulling import texts
-from agent_provider.importing.pulling.changes import ABSENT, TOOLS, same
-from agent_provider.importing.pulling.editor import CannotEdit, TextEditor
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import Place
 from agent_provider.loading.substitution import PLACEHOLDER, placeholders
+from agent_provider.pulling import texts
+from agent_provider.pulling.changes import ABSENT, TOOLS, same
+from agent_provider.pulling.editor import CannotEdit, TextEditor
 
 
 class Elsewhere(Exception):

@@ -1,17 +1,16 @@
 """Who is asked: the deployed agent, or temporary copies of a spec."""
 
-import threading
-from concurrent.futures import Future
+from contextlib import ExitStack
 from typing import Protocol, Self
 
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
+from agent_provider.evaluation.tools import SpecTools
 from agent_provider.snowflake import looking, sql
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import Locks
-from agent_provider.snowflake.copies import Copies
+from agent_provider.snowflake.concurrency import Locks, Memo
+from agent_provider.snowflake.copies import Copies, Copy
 from agent_provider.snowflake.session import NOT_FOUND, Login, Refused
-from agent_provider.testing.tools import SpecTools
 
 
 class Respondent(Protocol):
@@ -51,36 +50,20 @@ class CandidateAgent:
         self._name = name
         self._spec = spec
         self._locks = Locks[str | None]()
-        self._made: dict[str | None, Future[tuple[Login, Name]]] = {}
-        self._keepers: list[threading.Thread] = []
-        self._finished = threading.Event()
+        self._made = Memo[str | None, Copy]()
+        self._in_use = ExitStack()
 
     def reach(self, role: str | None) -> tuple[Login, Name]:
+        def make() -> Copy:
+            return self._in_use.enter_context(self._copies.use(self._name, self._spec, role))
+
         with self._locks[role]:
-            if role not in self._made or self._made[role].result()[0].lost:
-                self._made[role] = Future()
-                keeper = threading.Thread(target=self._keep, args=(role, self._made[role]), daemon=True)
-                self._keepers.append(keeper)
-                keeper.start()
-            return self._made[role].result()
-
-    def _keep(self, role: str | None, made: Future[tuple[Login, Name]]) -> None:
-        """A copy lasts while `Copies.use` runs, and the rules need every role's copy through all their rounds."""
-
-        def lend(login: Login, copy: Name) -> None:
-            made.set_result((login, copy))
-            self._finished.wait()
-
-        try:
-            self._copies.use(self._name, self._spec, role, lend)
-        except BaseException as error:
-            if not made.done():
-                made.set_exception(error)
+            if self._made.get(role, make).login.lost:
+                self._made.forget(role)
+            return self._made.get(role, make)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._finished.set()
-        for keeper in self._keepers:
-            keeper.join()
+        self._in_use.close()

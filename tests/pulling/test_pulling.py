@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_provider.definition.spec import digest
-from agent_provider.importing.pulling.git import has_uncommitted_changes
-from agent_provider.importing.pulling.puller import pull
 from agent_provider.loading.project import Project
+from agent_provider.pulling.git import has_uncommitted_changes
+from agent_provider.pulling.puller import pull
 from support.memory import Memory
 from support.samples import texts, tool, values
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from agent_provider.definition.text import to_yaml
-from agent_provider.importing.pulling.spans import Span, indent_at, line_end, line_start
+from agent_provider.pulling.spans import Span, indent_at, line_end, line_start
 
 _NOT_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _BLOCK_HEADER = re.compile(r"[|>][-+\d]*")

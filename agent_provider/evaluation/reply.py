@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from agent_provider.definition.spec import Json, mapping, sequence
-from agent_provider.testing.figures import fold
-from agent_provider.testing.shown import Grid, Shown
-from agent_provider.testing.tools import SpecTools, ToolCall
+from agent_provider.evaluation.figures import fold
+from agent_provider.evaluation.shown import Grid, Shown
+from agent_provider.evaluation.tools import SpecTools, ToolCall
 
 _THROTTLED = re.compile(r"\b429\b|too many requests|rate.?limit|throttl", re.IGNORECASE)
 # The agent speaks of its own limit, at the end. A customer who "reached the time limit for returns" does not count.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from agent_provider.testing.checks import BrokenTest, Evidence, Miss, misses
+from agent_provider.evaluation.checks import BrokenTest, Evidence, Miss, misses
 
 # The whole answer is judged. Only this much of it is kept, since results go into Pulumi's state.
 MAX_KEPT = 2_000

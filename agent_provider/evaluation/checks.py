@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from agent_provider.definition.cases import DEFAULT_TOLERANCE, Expectation, tool_key
-from agent_provider.testing.figures import fold, tidy_text
-from agent_provider.testing.reference import Reference, compare
-from agent_provider.testing.reply import AgentReply
-from agent_provider.testing.tools import SpecTools, ToolCall
+from agent_provider.evaluation.figures import fold, tidy_text
+from agent_provider.evaluation.reference import Reference, compare
+from agent_provider.evaluation.reply import AgentReply
+from agent_provider.evaluation.tools import SpecTools, ToolCall
 
 T = TypeVar("T")
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent_provider.importing.pulling.spans import Span, indent_at, line_end, line_start, starts_line
-from agent_provider.importing.pulling.spelling import as_block, as_flow, as_json
+from agent_provider.pulling.spans import Span, indent_at, line_end, line_start, starts_line
+from agent_provider.pulling.spelling import as_block, as_flow, as_json
 
 _TO_COMMA = re.compile(r"(?:\s|#.*)*+,")
 

@@ -10,7 +10,7 @@ from enum import StrEnum
 from fractions import Fraction
 
 from agent_provider.definition.cases import Case, GoldenSet
-from agent_provider.testing.verdict import Result, Verdict
+from agent_provider.evaluation.verdict import Result, Verdict
 
 MAX_ROUNDS = 3
 TRIES = 5
@@ -55,7 +55,7 @@ class Trial:
         return self.finding or Standing.MISSED
 
     @property
-    def telling(self) -> Result:
+    def decisive_attempt(self) -> Result:
         """The attempt that best explains the standing: a broken one, else the last miss, else the last."""
         broken = [
             each for each in (*self.attempts, *self.deployed) if each.verdict == Verdict.BROKEN and self.is_broken

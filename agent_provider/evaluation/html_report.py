@@ -5,9 +5,9 @@ from importlib.resources import files
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from agent_provider.errors import printable
-from agent_provider.testing.comparison import MARKS_LEGEND, SIDE_COLUMNS, AgentOutcome, CaseRow, marks
-from agent_provider.testing.rules import SetOutcome
-from agent_provider.testing.verdict import Result
+from agent_provider.evaluation.comparison import MARKS_LEGEND, SIDE_COLUMNS, AgentOutcome, CaseRow, marks
+from agent_provider.evaluation.rules import SetOutcome
+from agent_provider.evaluation.verdict import Result
 
 
 def _add(parent: Element, tag: str, text: str = "", kind: str = "", **attributes: str) -> Element:
@@ -86,7 +86,7 @@ def _case(section: Element, row: CaseRow, tested: str, reveal: bool) -> None:
     if (questions := [turn.ask for turn in trial.case.turns]) != [trial.case.name]:
         _add(details, "p", "Asked: " + " \u2192 ".join(questions), "quiet")
     sides = _add(details, "div", kind="pair")
-    _answer(_add(sides, "div", kind="answer"), tested, trial.telling, reveal)
+    _answer(_add(sides, "div", kind="answer"), tested, trial.decisive_attempt, reveal)
     if trial.deployed:
         best = next((each for each in trial.deployed if each.passed), trial.deployed[-1])
         _answer(_add(sides, "div", kind="answer"), "deployed", best, reveal)

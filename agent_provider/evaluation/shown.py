@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
-from agent_provider.testing.figures import Figure, figures_in, fold, without_emphasis
+from agent_provider.evaluation.figures import Figure, figures_in, fold, without_emphasis
 
 _RULE = re.compile(r"[ :|-]*")
 # A needle such as 81250 or 81,250. Shorter numbers have only one spelling.

@@ -9,10 +9,10 @@ from typing import Any
 
 from agent_provider.definition.references import Path
 from agent_provider.definition.spec import digest
-from agent_provider.importing.pulling import entries, spelling
-from agent_provider.importing.pulling.spans import Span, indent_at, spans, starts_line
 from agent_provider.loading import documents
 from agent_provider.loading.problems import InvalidInput, Place, Problems
+from agent_provider.pulling import entries, spelling
+from agent_provider.pulling.spans import Span, indent_at, spans, starts_line
 
 
 class CannotEdit(Exception):

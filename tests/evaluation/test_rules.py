@@ -5,8 +5,8 @@ import random
 import pytest
 
 from agent_provider.definition.cases import Case, GoldenSet, Turn
-from agent_provider.testing.rules import Standing, gate_runs, judge_set
-from agent_provider.testing.verdict import Result, Verdict
+from agent_provider.evaluation.rules import Standing, gate_runs, judge_set
+from agent_provider.evaluation.verdict import Result, Verdict
 
 PASS, MISS = Result("", Verdict.PASSED, attempts=1), Result("", Verdict.FAILED, attempts=1)
 STEADY = [0.9] * 40

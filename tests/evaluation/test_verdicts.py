@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_provider.definition.cases import Expectation
+from agent_provider.evaluation.checks import Expected
 from agent_provider.loading.agent_model import Expect
-from agent_provider.testing.checks import Expected
 from support.judging import judged, parsed
 from support.samples import values
 

@@ -9,11 +9,6 @@ from agent_provider.definition.agent import Definition
 from agent_provider.definition.references import Path
 from agent_provider.definition.spec import Json, tool_name
 from agent_provider.definition.text import line_diff
-from agent_provider.importing.pulling import changes
-from agent_provider.importing.pulling.changes import ABSENT, ORDER, TOOLS, Field, FieldEdit, same, value_of, values_of
-from agent_provider.importing.pulling.editor import CannotEdit
-from agent_provider.importing.pulling.rewriting import Elsewhere, Rewriter, Sources, Stages
-from agent_provider.importing.pulling.spelling import carried
 from agent_provider.importing.variables import Variables
 from agent_provider.importing.writing import in_order
 from agent_provider.loading import documents
@@ -24,6 +19,11 @@ from agent_provider.loading.problems import Place, Problem, Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.stack import Stack
 from agent_provider.loading.substitution import Substituter, escape
+from agent_provider.pulling import changes
+from agent_provider.pulling.changes import ABSENT, ORDER, TOOLS, Field, FieldEdit, same, value_of, values_of
+from agent_provider.pulling.editor import CannotEdit
+from agent_provider.pulling.rewriting import Elsewhere, Rewriter, Sources, Stages
+from agent_provider.pulling.spelling import carried
 
 _BOM = "\ufeff"
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from agent_provider.definition.cases import Case
+from agent_provider.evaluation.checks import BrokenTest
+from agent_provider.evaluation.reference import MAX_VALUES, Reference, read_reference
+from agent_provider.evaluation.verdict import shortened
 from agent_provider.snowflake import judge_sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import Memo
 from agent_provider.snowflake.session import Refused, Rows, TimedOut
-from agent_provider.testing.checks import BrokenTest
-from agent_provider.testing.reference import MAX_VALUES, Reference, read_reference
-from agent_provider.testing.verdict import shortened
 
 DEFAULT_JUDGE = "claude-sonnet-5"
 _MAX_JUDGED = 100_000

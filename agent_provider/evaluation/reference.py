@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 
-from agent_provider.testing.shown import Grid, Shown
+from agent_provider.evaluation.shown import Grid, Shown
 
 MAX_VALUES = 200
 

@@ -9,14 +9,14 @@ from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.cases import Case, GoldenSet
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.spec import Json
+from agent_provider.evaluation.asking import Asker
+from agent_provider.evaluation.gate_report import GateReport as GateReport
+from agent_provider.evaluation.rules import Trial, judge_set
+from agent_provider.evaluation.targets import CandidateAgent, DeployedAgent, Respondent
+from agent_provider.evaluation.verdict import Result
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.concurrency import each, once, together
+from agent_provider.snowflake.concurrency import map_at_once, once, together
 from agent_provider.snowflake.copies import Copies
-from agent_provider.testing.asking import Asker
-from agent_provider.testing.gate_report import GateReport as GateReport
-from agent_provider.testing.rules import Trial, judge_set
-from agent_provider.testing.targets import CandidateAgent, DeployedAgent, Respondent
-from agent_provider.testing.verdict import Result
 
 # A case counts as fixed only if the deployed agent misses it this often, since one miss can be chance.
 _COMPARED_TRIES = 3
@@ -66,19 +66,17 @@ class Tester:
 
         cases = [*agent.cases, *self._evals(agent).cases] if compare and deployed else []
         with CandidateAgent(self.copies, agent.name, agent.spec) as candidate:
-            both = together(
+            report, firsts = together(
                 lambda: self._test(asker, candidate, agent, ask_real if deployed else None),
-                lambda: each(ask_real, cases),
+                lambda: map_at_once(ask_real, cases),
             )
-
-        report: GateReport = both[0]
 
         def complete(trial: Trial, first: Result) -> None:
             trial.deployed.insert(0, first)
             while trial.has_passed and len(trial.deployed) < _COMPARED_TRIES and not trial.deployed[-1].passed:
                 trial.deployed.append(ask_real(trial.case))
 
-        each(lambda pair: complete(*pair), zip(report.trials, both[1], strict=False))
+        map_at_once(lambda pair: complete(*pair), zip(report.trials, firsts, strict=False))
         return report
 
     def audit(self, agent: Definition, real: DeployedAgent) -> GateReport:
@@ -88,7 +86,7 @@ class Tester:
     def ask_deployed(self, agent: Name, spec: Json, cases: Sequence[Case]) -> list[Result]:
         """Only the spec's tools, their resources and its MCP servers are looked at."""
         real, tally = DeployedAgent(self.account, agent, spec), _Tally(len(cases), self.progress)
-        return [Result.of(trial.attempts) for trial in each(partial(_smoke, self._asker(), real, tally), cases)]
+        return [Result.of(trial.attempts) for trial in map_at_once(partial(_smoke, self._asker(), real, tally), cases)]
 
     def _asker(self) -> Asker:
         return Asker(self.account, self.options.judge_model, self.before_run)
@@ -106,8 +104,8 @@ class Tester:
             return tally.count(case, asker.attempt(tested, case))
 
         smoke, outcome = together(
-            lambda: each(partial(_smoke, asker, tested, tally), agent.cases),
-            (lambda: judge_set(evals, ask, ask_real, each)) if evals.cases else None,
+            lambda: map_at_once(partial(_smoke, asker, tested, tally), agent.cases),
+            lambda: judge_set(evals, ask, ask_real, map_at_once) if evals.cases else None,
         )
         return GateReport(smoke, outcome, spell(agent.name.name), self.stack)
 

@@ -10,6 +10,11 @@ from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
 from agent_provider.errors import AgentError
+from agent_provider.evaluation.checks import PATTERN_SECONDS, BrokenTest, Evidence
+from agent_provider.evaluation.examiner import Examiner
+from agent_provider.evaluation.reply import AgentReply, parse_reply
+from agent_provider.evaluation.targets import Respondent
+from agent_provider.evaluation.verdict import Judgement, Result, Verdict, judge, shortened
 from agent_provider.snowflake import sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.session import (
@@ -21,11 +26,6 @@ from agent_provider.snowflake.session import (
     retrying,
     wait_out_throttling,
 )
-from agent_provider.testing.checks import PATTERN_SECONDS, BrokenTest, Evidence
-from agent_provider.testing.examiner import Examiner
-from agent_provider.testing.reply import AgentReply, parse_reply
-from agent_provider.testing.targets import Respondent
-from agent_provider.testing.verdict import Judgement, Result, Verdict, judge, shortened
 
 _MAX_LISTED = 20
 _MAX_REASON = 500

@@ -21,7 +21,7 @@ class Reporter(Protocol):
     def warn(self, text: str) -> None: ...
 
 
-class Run:
+class Deployment:
     def __init__(self, account: Account, cancelled: threading.Event) -> None:
         self.account = account
         # The agents whose release or tests have failed.
