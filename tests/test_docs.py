@@ -5,11 +5,11 @@ import yaml
 from click import Context
 
 from agent_provider.cli.main import main
+from agent_provider.deployed.mark import read_mark
 from agent_provider.emulator import Readings, Script
 from agent_provider.loading.agent_model import AgentFile, Expect, SmokeCase
 from agent_provider.loading.settings import Policy, Settings
 from agent_provider.loading.validation import keys_of
-from agent_provider.planning.mark import read_mark
 from support.docs import example
 from support.samples import ROOT
 

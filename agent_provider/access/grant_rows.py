@@ -8,8 +8,8 @@ from typing import Any
 from agent_provider.access.links import unquoted
 from agent_provider.access.objects import ROUTINES, Holder, ObjectType, Securable
 from agent_provider.definition.names import Name, spell
-from agent_provider.planning.properties import grantee_parts
-from agent_provider.planning.property_kinds import Rows
+from agent_provider.snowflake.properties import grantee_parts
+from agent_provider.snowflake.session import Rows
 
 # SHOW may stop here without saying so.
 _MAX_ROWS = 10_000

@@ -10,8 +10,9 @@ from agent_provider.access.objects import Gap, Inspected, Link, ObjectType, Secu
 from agent_provider.definition.names import Name
 from agent_provider.definition.references import Kind, Path, references
 from agent_provider.definition.spec import ANALYST, SEARCH, Json, analyst_tools, mapping, sequence, tool_types
-from agent_provider.planning.existing import LIVE, Existing
-from agent_provider.planning.property_kinds import Rows
+from agent_provider.deployed.evidence import LIVE
+from agent_provider.deployed.picture import Live, Picture
+from agent_provider.snowflake.session import Rows
 
 _TYPES = {
     Kind.SEMANTIC_VIEW: ObjectType.SEMANTIC_VIEW,
@@ -28,9 +29,9 @@ _NEED_NO_OBJECT = ("data_to_chart", "ask_user_question", "web_search")
 _RUN_ANYTHING = ("sql_exec", "code_execution", "code_toolset_all")
 
 
-def of_agent(name: Name, existing: Existing) -> Inspected:
+def of_agent(name: Name, picture: Picture) -> Inspected:
     """Whoever may use an agent may run its draft, and some accounts serve it unasked, so the draft counts too."""
-    served, live = existing.served, existing.live
+    served, live = picture.served, picture.live
     draft = live.data if live.differs_from(served) else None
     spec = live.data if served.data is None and draft is None else served.data
     links = _links(name, spec or {})
@@ -40,18 +41,18 @@ def of_agent(name: Name, existing: Existing) -> Inspected:
     gaps += [
         gap._replace(reason=f"in its draft, {gap.reason}") for gap in _spec_gaps(name, draft or {}) if gap not in gaps
     ]
-    if served.data is None and existing.described is None and existing.has_live:
-        gaps.append(Gap(f"it is secure, so only its owner, {existing.owner}, may read what it reaches"))
+    if served.data is None and not picture.described and picture.has_live:
+        gaps.append(Gap(f"it is secure, so only its owner, {picture.owner}, may read what it reaches"))
     elif served.data is None:
         gaps.append(Gap("the version that it serves could not be downloaded, so it may reach more"))
-    elif existing.live_is_assumed:
+    elif picture.live_state == Live.HIDDEN:
         gaps.append(Gap("its editable version could not be downloaded, so a draft may reach more"))
     if drafted:
         gaps.append(Gap("no GRANT is printed for what only its draft reaches", only_for_role=True))
     return Inspected(
         links=[*links, *drafted],
         gaps=gaps,
-        version=LIVE if existing.never_committed and existing.draft else existing.default_version.name,
+        version=LIVE if picture.never_committed and picture.draft else picture.default.name,
         uses_analyst=bool(analyst_tools(spec or {})),
         searches_web=any("web_search" in tool_types(each or {}).values() for each in (spec, draft)),
     )

@@ -10,8 +10,7 @@ from agent_provider.access.objects import ROUTINES, Gap, Graph, Holder, Inspecte
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.references import Kind, Target
 from agent_provider.errors import AgentError
-from agent_provider.release.surveying import read_agent
-from agent_provider.snowflake import access_sql, catalog, sql
+from agent_provider.snowflake import access_sql, catalog, looking, sql
 from agent_provider.snowflake.account import Account, Identity
 from agent_provider.snowflake.concurrency import Memo, map_at_once, together
 from agent_provider.snowflake.looking import Unintelligible
@@ -114,17 +113,17 @@ class AccessReader:
         def holders_and_identity() -> tuple[list[Holder] | Gap, Identity]:
             return together(lambda: self._holders(name), lambda: self._account.identity)
 
-        existing, both = together(lambda: read_agent(self._account, name), holders_and_identity)
+        picture, both = together(lambda: looking.look(self._account, name), holders_and_identity)
         holders, identity = both
-        if existing is None:
+        if picture is None:
             return None
-        inspected = links.of_agent(name, existing)
-        owner = Holder("role", (existing.owner,), "OWNERSHIP")
+        inspected = links.of_agent(name, picture)
+        owner = Holder("role", (picture.owner,), "OWNERSHIP")
         if isinstance(holders, Gap):
             return replace(inspected, gaps=[*inspected.gaps, holders])
         if not any(holder.privilege == owner.privilege for holder in holders):
             holders = [owner, *holders]
-        if existing.owner != identity.role and not self._sees_every_grant(identity.role, target):
+        if picture.owner != identity.role and not self._sees_every_grant(identity.role, target):
             partial = f"role {spell(identity.role)} neither owns it nor has MANAGE GRANTS, so it may have more grantees"
             inspected = replace(inspected, gaps=[*inspected.gaps, Gap(partial)])
         return replace(inspected, holders=holders)

@@ -1,19 +1,16 @@
 """The agent, the stack and the version that a command line names."""
 
 import re
-from typing import NamedTuple
 
 import click
 
-from agent_provider.cli.project import open_project
 from agent_provider.definition.names import Name
+from agent_provider.deployed.mark import label_name
 from agent_provider.errors import AgentError
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.stack import Stack
-from agent_provider.loading.stack_config import StackConfig
-from agent_provider.planning.mark import label_name
 
 
 class _VersionNumber(click.ParamType):  # type: ignore[type-arg]
@@ -25,12 +22,6 @@ class _VersionNumber(click.ParamType):  # type: ignore[type-arg]
 
 
 VERSION = _VersionNumber()
-
-
-class Named(NamedTuple):
-    name: Name
-    config: StackConfig
-    stack_label: str
 
 
 def project_name(project: Project) -> str:
@@ -50,19 +41,23 @@ def one_agent(stack: Stack, text: str) -> LoadedAgent:
     return first
 
 
-def named_agent(stack_name: str, text: str) -> Named:
-    """In an incident the agent's file may be broken or gone, so nothing but its name is taken from it."""
-    project, problems = open_project(), Problems()
+def stack_in_any_state(project: Project, stack_name: str) -> Stack:
+    """In an incident an agent's file may be broken or gone, so only the stack's schema must be known."""
+    problems = Problems()
     config = project.config(stack_name, problems)
-    home = Name(config.settings.database or "", config.settings.schema_ or "", "")
-    if not (home.database and home.schema):
+    if not (config.settings.database and config.settings.schema_):
         problems.raise_errors()
-    stack = project.load_with(config, problems)
+    return project.load_with(config, problems)
+
+
+def name_in(stack: Stack, text: str) -> Name:
+    """An agent that no file defines is taken to be in the stack's schema."""
+    settings = stack.config.settings
     try:
         stack.select((text,))
     except AgentError as unknown:
         try:
-            return Named(home.beside(text), config, stack_label(project, stack_name))
+            return Name(settings.database or "", settings.schema_ or "", "").beside(text)
         except ValueError:
             raise unknown from None
-    return Named(one_agent(stack, text).definition.name, config, stack_label(project, stack_name))
+    return one_agent(stack, text).definition.name

@@ -15,7 +15,7 @@ def coloured(text: str, colour: str | None) -> str:
     return click.style(text, fg=colour) if colour and not os.environ.get("NO_COLOR") else text
 
 
-def show_table(titles: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+def show_table(titles: Sequence[str], rows: Sequence[Sequence[Cell]], *, err: bool = False) -> None:
     """A column with nothing in it is left out."""
     cells = [
         [(one_line(c), None) if isinstance(c, str) else (one_line(c[0]), c[1]) for c in row] for row in (titles, *rows)
@@ -24,4 +24,4 @@ def show_table(titles: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
     widths = {column: max(len(row[column][0]) for row in cells) for column in used}
     for row in cells:
         line = (coloured(*row[column]) + " " * (width - len(row[column][0])) for column, width in widths.items())
-        click.echo("  ".join(line).rstrip())
+        click.echo("  ".join(line).rstrip(), err=err)

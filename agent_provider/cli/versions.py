@@ -4,53 +4,61 @@ from typing import Any
 
 import click
 
-from agent_provider.cli.tables import coloured
+from agent_provider.cli.tables import Cell, coloured, show_table
 from agent_provider.definition import fields
+from agent_provider.definition.properties import ALIAS
 from agent_provider.definition.spec import Json
 from agent_provider.definition.text import difference_lines
+from agent_provider.deployed.note import without_labels
+from agent_provider.deployed.picture import Kind, Picture, Version, Withdrawal
 from agent_provider.errors import one_line
-from agent_provider.planning.existing import Existing, Version, version_name
-from agent_provider.planning.note import Origin, Progress, without_labels
-from agent_provider.planning.properties import ALIAS
 
 UNKNOWN = "unknown"
 
 
-def _what(existing: Existing, version: Version) -> str:
-    note, mark = version.note, existing.mark
-    if note is None:
-        if not existing.spec_id_of(version):
-            return "made by hand"
-        return "taken over" if mark and mark.adopted else "release"
-    what = {
-        Origin.RELEASE: "release",
-        Origin.UNDO: "undo of a failed release",
-        Origin.ROLLBACK: f"rollback to {version_name(note.restored)}",
-        Origin.FOUND: "as found at the take-over",
-        Origin.DRAFT: "kept draft",
-    }[note.origin]
-    return what if note.progress == Progress.FINISHED or note.origin == Origin.DRAFT else f"{what}, {note.progress}"
-
-
-def version_facts(existing: Existing, version: Version) -> dict[str, Any]:
+def version_facts(picture: Picture, version: Version) -> dict[str, Any]:
     """None for what a version made by hand, or by version 0.1.0, does not say."""
-    note = version.note
+    provenance = version.provenance
     return {
         "version": version.name,
         "time": version.created_on,
-        "what": _what(existing, version),
-        "commit": (note and note.commit) or None,
-        "dirty": bool(note and note.dirty),
-        "by": (note and note.by) or None,
-        "tests": (note and note.tests) or None,
-        "aliases": [alias for alias, at in existing.properties[ALIAS.key].items() if at == version.name],
-        "served": version is existing.default_version,
+        "what": version.description,
+        "commit": provenance.commit or None,
+        "dirty": provenance.dirty,
+        "by": provenance.by or None,
+        "tests": provenance.tests or None,
+        "aliases": _aliases(picture, version),
+        "served": version is picture.default,
         "comment": without_labels(version.comment),
+        "rolledBack": version.withdrawn == Withdrawal.ROLLED_BACK,
+        "reverted": version.withdrawn == Withdrawal.REVERTED,
     }
 
 
-def commit_text(facts: dict[str, Any]) -> str:
-    return f"{facts['commit'][:8]}{' (dirty)' if facts['dirty'] else ''}" if facts["commit"] else UNKNOWN
+def _aliases(picture: Picture, version: Version) -> list[str]:
+    return [alias for alias, at in picture.properties[ALIAS.key].items() if at == version.name]
+
+
+def commit_text(version: Version) -> str:
+    commit, dirty = version.provenance[:2]
+    return f"{commit[:8]}{' (dirty)' if dirty else ''}" if commit else UNKNOWN
+
+
+def show_versions(picture: Picture, *, err: bool = False) -> None:
+    rows: list[list[Cell]] = [
+        [
+            (f"{each.name} (served)", "green") if each is picture.default else each.name,
+            each.created_on,
+            each.description + (f", later {each.withdrawn}" if each.withdrawn and each.kind == Kind.RELEASED else ""),
+            commit_text(each),
+            each.provenance.by or UNKNOWN,
+            each.provenance.tests,
+            ", ".join(_aliases(picture, each)),
+            without_labels(each.comment)[:60],
+        ]
+        for each in reversed(picture.versions)
+    ]
+    show_table(["Version", "Time", "What", "Commit", "By", "Tests", "Alias", "Comment"], rows, err=err)
 
 
 def spec_difference(old: Json, new: Json) -> list[str]:

@@ -55,6 +55,10 @@ def spec_digest_of(spec_id: str) -> str:
     return spec_id.partition("-")[0]
 
 
+def revision_digest_of(spec_id: str) -> str:
+    return spec_id.partition("-")[2]
+
+
 @dataclass(frozen=True)
 class Adoption:
     overwrite: bool = False
@@ -65,7 +69,8 @@ class Adoption:
 class Options:
     strategy: Literal["alter", "replace"] = "alter"
     gate: bool = True
-    references: Literal["warn", "error", "skip"] = "warn"
+    # With none, a missing object stops a new spec only if no test would find it.
+    references: Literal["warn", "error", "skip"] | None = None
     reveal_answers: bool = False
     adoption: Adoption | None = None
     # Whether the deployed agent is asked its smoke cases.

@@ -9,6 +9,7 @@ from agent_provider.doctor.checks import check
 from agent_provider.doctor.findings import Finding, Unmet, expect, follows
 from agent_provider.doctor.scratch import RunFailed, Scratch, StatementRefused, saying, text_of
 from agent_provider.snowflake.access_sql import show_role_grants
+from agent_provider.snowflake.properties import ALIAS_IS_TAKEN
 from agent_provider.snowflake.session import Interrupted
 from agent_provider.snowflake.sql import identifier, literal
 
@@ -66,6 +67,7 @@ def alias(scratch: Scratch) -> Finding:
     agent.alter(set_alias, "COMMIT")
     fails = agent.refusal(set_alias)
     if fails:
+        expect(ALIAS_IS_TAKEN.search(fails.reason), "the refusal of an alias that is taken does not say that it is")
         agent.alter('MODIFY VERSION "PRODUCTION" UNSET ALIAS', set_alias)
     expect(agent.json_column("aliases")["PRODUCTION"] == "VERSION$2", "it stays on the old version")
     return follows(taken_alias="fails" if fails else "moves")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from agent_provider.definition.spec import Json
+from agent_provider.deployed.labels import MAX_COMMENT_BYTES
 from agent_provider.doctor.checks import check
 from agent_provider.doctor.findings import Finding, Health, expect, follows, skipped, warning
 from agent_provider.doctor.scratch import RunFailed, Scratch, StatementRefused, at_once, saying, text_of
@@ -78,7 +79,7 @@ def missing_objects(scratch: Scratch) -> None:
     "The first version's comment can be changed after later commits", "No agent can be marked as a stack's", agents=1
 )
 def version_comments(scratch: Scratch) -> None:
-    agent, mark = scratch.agent(), f"[{'x' * 998}]"
+    agent, mark = scratch.agent(), f"[{'x' * (MAX_COMMENT_BYTES - 2)}]"
     agent.alter("COMMIT COMMENT = 'second'", "ADD LIVE VERSION FROM LAST", "COMMIT")
     agent.alter(f"MODIFY VERSION VERSION$1 SET COMMENT = {literal(mark)}")
     first, second, third = (agent.versions()[f"VERSION${number}"]["comment"] for number in (1, 2, 3))

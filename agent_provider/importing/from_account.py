@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name, spell
+from agent_provider.definition.properties import SHARED, TAGS, WHOLE
+from agent_provider.deployed.mark import Mark
 from agent_provider.errors import AgentError
 from agent_provider.importing.found import Found, Skipped
 from agent_provider.planning import steps
-from agent_provider.planning.mark import Mark
-from agent_provider.planning.ownership import serving_doubts
-from agent_provider.planning.properties import definition_found
-from agent_provider.planning.property_kinds import Source
-from agent_provider.snowflake import catalog, looking, sql, versions
+from agent_provider.snowflake import catalog, looking, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.advice import schema_grants
 from agent_provider.snowflake.concurrency import map_at_once
+from agent_provider.snowflake.properties import STORED
 from agent_provider.snowflake.session import Refused
 
 
@@ -43,27 +43,26 @@ def read_agents(account: Account, names: list[Name], on_read: Callable[[], None]
 
 
 def _read(account: Account, name: Name) -> Found | Skipped:
-    existing = looking.look(account, name, {Source.SHOW_AGENTS, Source.GRANTS, Source.LISTING})
+    picture = looking.look(account, name, STORED.keys() - {TAGS.key})
     role = account.identity.role
-    if existing is None:
+    if picture is None:
         advice = f"Try: GRANT MODIFY ON AGENT {name} TO ROLE {spell(role)};"
         return Skipped(str(name), f"it does not exist, or the role cannot see it. {advice}")
     with suppress(Refused):  # Reading tags takes a warehouse, and a tag that no file declares is left alone.
-        existing = looking.with_sources(account, name, existing, [Source.TAGS])
-    existing = versions.with_served_specs(account, name, existing)
-    spec = next((each.data for each in (existing.served, existing.live) if each.data is not None), None)
+        picture = looking.with_properties(account, name, picture, [TAGS.key])
+    spec = next((each.data for each in (picture.served, picture.live) if each.data is not None), None)
     if spec is None:
-        if existing.has_live:
-            advice = f"Try: GRANT ROLE {spell(existing.owner)} TO ROLE {spell(role)};"
+        if picture.has_live:
+            advice = f"Try: GRANT ROLE {spell(picture.owner)} TO ROLE {spell(role)};"
             return Skipped(str(name), f"it is secure, so only its owner can read its spec. {advice}")
         advice = f"Try: {sql.statement(name, steps.AddLive())};"
         return Skipped(str(name), f"it has no LIVE version, and its files cannot be downloaded. {advice}")
 
-    note = "".join(
-        f"{doubt}, so `pulumi up` refuses it until its `adopt` entry says `overwrite: true`"
-        for doubt in serving_doubts(existing)
-    )
-    mark = existing.mark or Mark("")
-    other_owner = "" if existing.owner == role else existing.owner
-    found = Found(definition_found(name, spec, existing), mark.stack, note)
+    refusal = "so `pulumi up` refuses it until its `adopt` entry says `overwrite: true`"
+    note = picture.doubt and f"{picture.doubt}, {refusal}"
+    values = {row.field: picture.properties[row.key] for row in WHOLE}
+    values |= {row.field: row.from_entries(picture.properties.get(row.key, {})) for row in SHARED}
+    mark = picture.mark or Mark("")
+    other_owner = "" if picture.owner == role else picture.owner
+    found = Found(Definition(name, spec, **values), mark.stack, note)
     return found._replace(marked_by_name=mark.stack_name, other_owner=other_owner)

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from agent_provider.definition import fields
 from agent_provider.definition.agent import PRIVILEGES, Definition
 from agent_provider.definition.names import Name, spell
+from agent_provider.definition.properties import whole_values
 from agent_provider.definition.spec import Json, compact, digest
 from agent_provider.definition.text import to_yaml
 from agent_provider.importing.variables import Variables
@@ -48,7 +49,7 @@ def agent_file(agent: Definition, stem: str, config: StackConfig) -> tuple[str, 
         data["database"] = variables.name(spell(name.database), "database")
     if name.schema != config.settings.schema_:
         data["schema"] = variables.name(spell(name.schema), "schema")
-    data |= escape({"comment": agent.comment, "profile": agent.profile, "secure": agent.secure})
+    data |= escape(whole_values(agent))
     data["spec"] = variables.spec(name, in_order(agent.spec))
     grants = {
         each.lower(): sorted(variables.role(grant.grantee) for grant in agent.grants if grant.privilege == each)

@@ -13,7 +13,26 @@ from agent_provider.loading.settings import Settings
 
 def violations(agent: Definition, node: Node, settings: Settings) -> Iterator[tuple[Place, str]]:
     """`node` is the agent's file as the stack sees it."""
-    policy, spec = settings.policy, node["spec"]
+    policy = settings.policy
+    yield from spec_violations(agent, node["spec"], settings)
+
+    forbidden = set(map(parse_parts, policy.forbidden_roles))
+    for grant in agent.grants:
+        if grant.grantee in forbidden:
+            roles = node["grants"][grant.privilege.lower()]
+            place = next((role.place for role in roles.items if parse_parts(role.text) == grant.grantee), roles.place)
+            yield place, f"policy forbids grants to {spell(*grant.grantee)}. Grant to a narrower role"
+
+    for tag in map(agent.name.beside, policy.required_tags):
+        if not agent.tags.get(tag):
+            yield node["tags"].heading, f"policy requires the tag {tag}. Give it a value under `tags`"
+
+    if policy.require_smoke and not node["smoke"].value:
+        yield node["smoke"].heading, "policy requires smoke tests. Add a case under `smoke`"
+
+
+def spec_violations(agent: Definition, spec: Node, settings: Settings) -> Iterator[tuple[Place, str]]:
+    policy = settings.policy
 
     model = model_of(agent.spec)
     if policy.models is not None and model not in policy.models:
@@ -41,17 +60,3 @@ def violations(agent: Definition, node: Node, settings: Settings) -> Iterator[tu
         for path, target in references(agent.name, agent.spec).items():
             if target.kind != Kind.WAREHOUSE and not (target.parts and target.parts[0] in policy.databases):
                 yield spec.at(path).place, f"policy does not allow the {target}. Use an object in: {allowed}"
-
-    forbidden = set(map(parse_parts, policy.forbidden_roles))
-    for grant in agent.grants:
-        if grant.grantee in forbidden:
-            roles = node["grants"][grant.privilege.lower()]
-            place = next((role.place for role in roles.items if parse_parts(role.text) == grant.grantee), roles.place)
-            yield place, f"policy forbids grants to {spell(*grant.grantee)}. Grant to a narrower role"
-
-    for tag in map(agent.name.beside, policy.required_tags):
-        if not agent.tags.get(tag):
-            yield node["tags"].heading, f"policy requires the tag {tag}. Give it a value under `tags`"
-
-    if policy.require_smoke and not node["smoke"].value:
-        yield node["smoke"].heading, "policy requires smoke tests. Add a case under `smoke`"

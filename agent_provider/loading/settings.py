@@ -54,7 +54,7 @@ class Settings(_Setting):
     judge_model: Text = ""
     smoke_role: Identifier | None = None
     reveal_answers: bool = False
-    references: Literal["warn", "error", "skip"] = "warn"
+    references: Literal["warn", "error", "skip"] | None = None
     policy: Policy = Field(default_factory=Policy)
 
     @cached_property

@@ -1,58 +1,70 @@
-"""How an agent differs from a finished release of a definition."""
+"""How an agent differs from a definition, whoever is the cause."""
 
 from dataclasses import replace
+from typing import Any
 
-from agent_provider.definition.agent import Definition, spec_digest_of
-from agent_provider.planning.existing import Existing
-from agent_provider.planning.history import standing_rollback, unfinished_rollback
-from agent_provider.planning.note import Origin, Progress
-from agent_provider.planning.properties import COMMENT, declared_by, with_live_properties
+from agent_provider.definition.agent import Definition
+from agent_provider.definition.properties import SHARED, WHOLE, Property, declared_by
+from agent_provider.deployed.edits import RolledBack, SpecEdit, edits
+from agent_provider.deployed.picture import Kind, Picture
+from agent_provider.deployed.seen import Seen
 from agent_provider.planning.record import Record
 
 
-def live_definition(agent: Definition, existing: Existing) -> Definition:
+def drifted_values(agent: Definition, picture: Picture) -> dict[Property[Any], Any]:
+    """The live value of each property that was read and differs. Other people's entries are left out."""
+    found = picture.properties
+    values: dict[Property[Any], Any] = {}
+    for whole in (row for row in WHOLE if row.key in found):
+        if not whole.same(whole.of(agent), found[whole.key]):
+            values[whole] = found[whole.key]
+    for shared in (row for row in SHARED if row.key in found):
+        wanted = shared.declared_in(agent, picture.last.name)
+        held = {entry: value for entry, value in found[shared.key].items() if entry in wanted}
+        if held != wanted:
+            values[shared] = shared.from_entries(held)
+    return values
+
+
+def live_definition(agent: Definition, picture: Picture) -> Definition:
     """The definition, with the live value of whatever has drifted. A draft is the latest edit, so it comes first."""
-    specs = (existing.draft, existing.served, existing.live)
+    specs = (picture.draft, picture.served, picture.live)
     edited = (each.data for each in specs if each.data is not None and each.differs_from(agent.spec_digest))
-    return replace(with_live_properties(agent, existing), spec=next(edited, agent.spec))
+    values = {row.field: value for row, value in drifted_values(agent, picture).items()}
+    return replace(agent, spec=next(edited, agent.spec), **values)
 
 
-def serving_faults(spec_id: str, existing: Existing, newest: str = "") -> list[str]:
-    """Why some caller may not be getting this spec. `newest` is the last version's spec id, if no label says it yet."""
-    last = existing.last
-    newest = newest or existing.spec_id_of(last)
-    undone = last.note is not None and last.note.progress == Progress.UNDONE
-    edited = any(each.differs_from(spec_digest_of(spec_id)) for each in (existing.live, existing.served))
-    unread = "" if existing.spec_of(last) else ", and its spec cannot be read"
-    faults = {
-        "the spec was edited": edited and newest == spec_id and existing.serves_last and not undone,
-        f"{last.name} was published outside this stack{unread}": not newest and not last.note,
-        f"{last.name} holds somebody's draft": not newest and last.note is not None,
-        f"{last.name} holds another spec": newest not in ("", spec_id) or undone,
-        f"the default is pinned to {existing.default}": not existing.serves_last,
-        "no LIVE version": not existing.has_live,
+def spec_shortfalls(agent: Definition, picture: Picture) -> list[str]:
+    """Why some caller may not be getting its spec."""
+    last = picture.last
+    other = (
+        last.is_unpublished
+        or last.spec_id not in ("", agent.spec_id)
+        or not (last.spec_id or last.spec or picture.live)
+    )
+    shortfalls = {
+        f"{last.name} holds another spec": other,
+        "it serves another spec": any(each.differs_from(agent.spec_digest) for each in (picture.live, picture.served)),
+        f"the default is {picture.default.name}": not picture.serves_last,
+        "no LIVE version": not picture.has_live,
     }
-    return [fault for fault, applies in faults.items() if applies]
+    return [shortfall for shortfall, applies in shortfalls.items() if applies]
 
 
-def stopped_half_way(existing: Existing) -> bool:
-    note, mark = existing.last.note, existing.mark
-    unfinished = note is not None and note.origin != Origin.DRAFT and note.progress == Progress.UNFINISHED
-    unsettled = mark is not None and (mark.is_taking_over or mark.label in existing.properties[COMMENT.key])
-    return unfinished or unsettled or existing.pending is not None or unfinished_rollback(existing) is not None
-
-
-def release_drift(record: Record, existing: Existing) -> list[str]:
+def release_drift(record: Record, picture: Picture) -> list[str]:
     """Reasons to release again, even if the file is changed to match what is live."""
-    agent, mark, failure = record.definition, existing.mark, record.failure
+    agent, mark, failure = record.definition, picture.mark, record.failure
     reasons = [f"the last release failed{', and was undone' if failure.settled else ' half way'}"] if failure else []
     if mark is None or mark.stack != record.claim.stack:
         return [*reasons, f"marked by stack {mark.stack}" if mark else "replaced or unmarked outside this stack"]
-    rollback = standing_rollback(existing)
-    if rollback and rollback.note.spec_id != agent.spec_id:
-        reasons.append(f"rolled back by {rollback.note.by}")
     if not mark.tokens:
         reasons.append("its mark was lost")
-    elif stopped_half_way(existing) or record.claim.token not in mark.tokens or mark.declared != declared_by(agent):
+    elif picture.stopped_half_way or record.claim.token not in mark.tokens or mark.declared != declared_by(agent):
         reasons.append("a release stopped half way")
-    return reasons + serving_faults(agent.spec_id, existing)
+    shortfalls = spec_shortfalls(agent, picture)
+    found = [each for each in edits(Seen.as_released(picture), picture, [agent]) if isinstance(each, SpecEdit)]
+    if shortfalls or picture.rollback or picture.last.kind == Kind.FOREIGN:
+        reasons += map(
+            str, [each for each in found if picture.rollback or not isinstance(each, RolledBack)] or shortfalls
+        )
+    return reasons

@@ -1,12 +1,12 @@
 """Which tests a release runs, what a failure among them does, and what state then remembers of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.cases import Case
-from agent_provider.planning.existing import Existing
-from agent_provider.planning.history import rolled_back_specs, standing_rollback
+from agent_provider.deployed.picture import Picture, Withdrawal
 from agent_provider.planning.record import ANY_CASES, Record, Shipped, cases_digest
 
 
@@ -21,10 +21,13 @@ class Move(Enum):
     SAME_SPEC = auto()
 
 
-class OnFailure(Enum):
-    UNDO = auto()
-    FAIL = auto()
-    WARN = auto()
+class Cases(Enum):
+    """What a release does to the smoke cases of a spec that users have had."""
+
+    SAME = auto()
+    # Back to those that this spec passed before.
+    RETURNED = auto()
+    CHANGED = auto()
 
 
 @dataclass(frozen=True)
@@ -37,52 +40,69 @@ class Callees:
     went_back: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Choice:
     move: Move
+    # Whether the gate asks the smoke cases, and whether it asks the evals too.
     gate: bool = False
-    # What is asked of the real agent afterwards.
+    evals: bool = False
+    # What is asked of the real agent afterwards. A failure there undoes the release, unless it is excused.
     probe: tuple[Case, ...] = ()
-    on_failure: OnFailure = OnFailure.WARN
+    excused: bool = False
     # The agents whose release is why it is asked.
     callees: tuple[str, ...] = ()
 
 
-def _earned_it(shipped: Shipped | None, desired: Definition) -> bool:
-    if shipped is None or shipped.spec_id != desired.spec_id:
-        return False
-    return shipped.passed in (cases_digest(desired), ANY_CASES)
+def _passed_by(desired: Definition, record: Record | None) -> list[str]:
+    """The digests of the cases that its spec has passed, as the current or the previous release."""
+    shipped = (record.current, record.previous) if record else ()
+    return [each.passed for each in shipped if each and each.spec_id == desired.spec_id and each.passed]
 
 
-def choose_move(desired: Definition, record: Record | None, existing: Existing | None, *, writes_spec: bool) -> Move:
-    """The one place that decides whether the gate may be skipped."""
-    if record is None or existing is None:
+def choose_move(desired: Definition, record: Record | None, picture: Picture | None, *, writes_spec: bool) -> Move:
+    if record is None or picture is None:
         return Move.NEW_SPEC
     is_current = record.current is not None and record.current.spec_id == desired.spec_id
     if is_current and not writes_spec:
         return Move.SAME_SPEC
-    rollback = standing_rollback(existing)
-    if rollback and rollback.note.spec_id == desired.spec_id and not is_current:
+    if picture.rollback and picture.rollback.version.spec_id == desired.spec_id and not is_current:
         return Move.WAY_BACK if writes_spec else Move.CATCH_UP
-    earned = _earned_it(record.current, desired) or _earned_it(record.previous, desired)
-    return Move.WAY_BACK if earned and desired.spec_id not in rolled_back_specs(existing) else Move.NEW_SPEC
+    earned = {cases_digest(desired), ANY_CASES}.intersection(_passed_by(desired, record))
+    fates = [each.withdrawn for each in picture.versions if each.spec_id == desired.spec_id and each.accepted]
+    return Move.WAY_BACK if earned and fates[-1:] != [Withdrawal.ROLLED_BACK] else Move.NEW_SPEC
 
 
-def choose_tests(move: Move, desired: Definition, options: Options, asked: str, callees: Callees) -> Choice:
-    """`asked` is the digest of the smoke cases that were last asked."""
-    cases = desired.cases if options.smoke else ()
-    match move:
-        case Move.NEW_SPEC if options.gate and (desired.cases or (options.evals and desired.evals.cases)):
-            # The gate has asked every case. What is left to learn is whether each role can run the real agent.
-            first_of_each_role = {case.role: case for case in reversed(cases)}
-            return Choice(move, True, tuple(reversed(first_of_each_role.values())), OnFailure.UNDO)
-        case Move.NEW_SPEC:
-            return Choice(move, False, cases, OnFailure.UNDO)
-        case Move.WAY_BACK:
-            return Choice(move, False, cases)
-        case Move.SAME_SPEC if callees.released or asked != cases_digest(desired):
-            return Choice(move, False, cases, OnFailure.WARN if callees.went_back else OnFailure.FAIL, callees.released)
-    return Choice(move)
+def compare_cases(move: Move, desired: Definition, record: Record | None) -> Cases:
+    if record is None or record.current is None:
+        return Cases.CHANGED
+    cases = cases_digest(desired)
+    if move != Move.SAME_SPEC:
+        # A rollback may have gone further back than state remembers.
+        known = _passed_by(desired, record) or [record.asked]
+        return Cases.SAME if cases in known or ANY_CASES in known else Cases.CHANGED
+    if cases == record.asked:
+        return Cases.SAME
+    return Cases.RETURNED if cases in (record.current.passed, record.current.passed_before) else Cases.CHANGED
+
+
+def choose_tests(
+    move: Move, cases: Cases, desired: Definition, options: Options, callees: Callees, earlier: Sequence[Case] = ()
+) -> Choice:
+    """`earlier` are the smoke cases of the release before."""
+    smoke, new_spec = desired.cases if options.smoke else (), move == Move.NEW_SPEC
+    evals = new_spec and options.evals and bool(desired.evals.cases)
+    if new_spec or (cases == Cases.CHANGED and desired.cases):
+        if not (options.gate and (desired.cases or evals)):
+            return Choice(move=move, probe=smoke)
+        # The gate has asked every case. What is left to learn is whether each role can run the real agent.
+        proven = set() if new_spec else {case.role for case in earlier}
+        firsts = {case.role: case for case in reversed(smoke) if case.role not in proven}
+        return Choice(move=move, gate=True, evals=evals, probe=tuple(reversed(firsts.values())))
+    if move == Move.WAY_BACK or cases == Cases.RETURNED:
+        return Choice(move=move, probe=smoke, excused=True)
+    if move == Move.SAME_SPEC and callees.released:
+        return Choice(move=move, probe=smoke, excused=callees.went_back, callees=callees.released)
+    return Choice(move=move)
 
 
 def shipped_after(
@@ -91,15 +111,18 @@ def shipped_after(
     """The current and the previous release, once this one has finished."""
     current, previous = (record.current, record.previous) if record else (None, None)
     same = [each for each in (current, previous) if each and each.spec_id == desired.spec_id]
-    passed = next((each.passed for each in same if each.passed != ANY_CASES), "")
+    shipped = next((each for each in same if each.passed != ANY_CASES), Shipped(desired.spec_id))
+    cases = cases_digest(desired)
     # Only the gate asks evals, so with no smoke cases nothing else can vouch for an agent that has some.
     all_asked = len(choice.probe) == len(desired.cases) and bool(desired.cases or not desired.evals.cases)
-    if choice.gate or (probe_passed and all_asked):
-        passed = cases_digest(desired)
+    if cases == shipped.passed_before:
+        shipped = Shipped(desired.spec_id, cases)
+    elif cases != shipped.passed and (choice.gate or (probe_passed and all_asked)):
+        shipped = Shipped(desired.spec_id, cases, shipped.passed)
     if current is None or current.spec_id != desired.spec_id:
         # A spec that was reverted away goes through the gate if it comes again.
         previous = current if choice.move == Move.NEW_SPEC and not same else None
-    return Shipped(desired.spec_id, passed), previous
+    return shipped, previous
 
 
 def shipped_after_failure(desired: Definition, record: Record) -> tuple[Shipped | None, Shipped | None]:

@@ -1,64 +1,61 @@
 """Whether a release may change an agent that exists, and if not, the way on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NoReturn
 
 from agent_provider.definition import fields
-from agent_provider.definition.agent import Adoption, Definition, spec_digest_of
-from agent_provider.definition.text import difference_lines, to_yaml
+from agent_provider.definition.agent import Adoption, Definition, revision_digest_of
+from agent_provider.definition.properties import WHOLE, whole_values
+from agent_provider.definition.spec import digest
+from agent_provider.definition.text import changed_fields, difference_lines, to_yaml
+from agent_provider.deployed.edits import Draft, Dropped, Edit, Pinned, Published, RolledBack, describe, edits
+from agent_provider.deployed.evidence import version_name
+from agent_provider.deployed.known_spec import KnownSpec
+from agent_provider.deployed.picture import Picture
+from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError
 from agent_provider.planning.drift import live_definition
-from agent_provider.planning.edits import holds_an_edit, unseen_edits
-from agent_provider.planning.existing import Existing, version_name
-from agent_provider.planning.history import is_banned, standing_rollback, unfinished_rollback
-from agent_provider.planning.mark import Claim
-from agent_provider.planning.properties import WHOLE, with_edited_properties
-from agent_provider.planning.record import Record, Snapshot
+from agent_provider.planning.record import Record
 
 _MAX_DIFFERENCE_LINES = 40
 
 
-def _fields(agent: Definition) -> dict[str, Any]:
-    return {each.key: each.of(agent) for each in WHOLE} | fields.labelled(agent.spec)
+def require_right_to_change(
+    desired: Definition, picture: Picture, stack: str, adoption: Adoption | None, record: Record | None
+) -> None:
+    require_ownership(desired, picture, stack, adoption)
+    _require_answer_to_rollback(desired, picture, record)
+    if record:
+        found = edits(record.seen, picture, [desired, *record.left_behind], stack)
+        require_no_edits(_not_in_file(found, desired, record.definition))
+    elif picture.belongs_to(stack) and not (adoption and adoption.overwrite):
+        # State has no earlier look, so the labels must tell. Where they cannot, only an unset value is safe to replace.
+        seen = Seen.as_released(picture)
+        seen = replace(seen, values={row.key: digest(row.unset) for row in WHOLE} | dict(seen.values))
+        if found := _not_in_file(edits(seen, picture, [desired], stack), desired, desired):
+            problem = f"is this stack's, and was edited in Snowflake: {describe(found)}"
+            way_on = "To keep the edit, run `cortex-agents pull`. To overwrite it"
+            _refuse(problem, _differences(desired, picture), desired, {"overwrite": True}, way_on)
 
 
-def _differences(there: Definition, desired: Definition) -> list[str]:
-    return difference_lines(_fields(there), _fields(desired))
+def require_no_edits(found: Sequence[Edit]) -> None:
+    if any(isinstance(each, RolledBack) for each in found):
+        raise AgentError(f"the agent changed during its release: {describe(found)}. The rollback stands")
+    if found:
+        raise AgentError(
+            f"the agent changed since Pulumi last saw it: {describe(found)}. That was not overwritten. "
+            "`pulumi preview --refresh --diff` shows the change, `cortex-agents pull` copies a spec or a property into "
+            "the agent's file, and `pulumi up --refresh` releases over it"
+        )
 
 
-def serving_doubts(existing: Existing) -> list[str]:
-    """Why users may be getting another spec than the newest that can be read."""
-    default = existing.default_version.name
-    if not (existing.live or existing.served):
-        return ["its spec cannot be read: it is secure, or has no LIVE version and its files cannot be downloaded"]
-    if not existing.serves_last:
-        return [f"its default version ({default}) is not its newest"]
-    if existing.live.differs_from(existing.served):
-        return [f"its draft differs from its default version ({default})"]
-    if not existing.served or (existing.live_is_assumed and not existing.spec_id_of(existing.last)):
-        return [f"its draft cannot be compared with its default version ({default}): their files cannot be downloaded"]
-    return []
-
-
-def _refuse(problem: str, changes: list[str], agent: Definition, entry_keys: dict[str, object], way_on: str) -> None:
-    entry = to_yaml({"name": str(agent.name)} | entry_keys if entry_keys else str(agent.name), inline=True).strip()
-    lines = [f"the agent {problem}. Nothing was changed."]
-    if changes:
-        lines.append("It differs from its file (- there, + file):")
-        lines += (f"  {line}" for line in changes[:_MAX_DIFFERENCE_LINES])
-    if len(changes) > _MAX_DIFFERENCE_LINES:
-        lines.append(f"  and {len(changes) - _MAX_DIFFERENCE_LINES} more lines")
-    lines += [f"{way_on}, put this under `cortex-agents:adopt` in the stack's file:", f"  - {entry}"]
-    raise AgentError("\n".join(lines))
-
-
-def require_ownership(desired: Definition, existing: Existing, claim: Claim, adoption: Adoption | None) -> None:
-    if existing.belongs_to(claim.stack):
+def require_ownership(desired: Definition, picture: Picture, stack: str, adoption: Adoption | None) -> None:
+    if picture.belongs_to(stack):
         return
-    mark = existing.mark if existing.mark and existing.mark.stack != claim.stack else None
+    mark = picture.mark if picture.stack != stack else None
     # A take-over of ours that stopped half way has passed this check, and has made the agent differ.
-    resumed = existing.mark is not None and mark is None
-    changes = [] if resumed else [*serving_doubts(existing), *_differences(live_definition(desired, existing), desired)]
+    changes = [] if picture.stack == stack else _differences(desired, picture)
     if adoption and (adoption.overwrite or not changes) and (mark is None or mark.stack == adoption.from_stack):
         return
     keys: dict[str, object] = {"overwrite": True} if changes else {}
@@ -69,47 +66,74 @@ def require_ownership(desired: Definition, existing: Existing, claim: Claim, ado
     _refuse(problem, changes, desired, keys, "To take it over")
 
 
-def require_no_edit(desired: Definition, existing: Existing, adoption: Adoption | None) -> None:
-    """For a create that finds an agent with our mark. State has no earlier look at it, so the notes must tell."""
-    if adoption and adoption.overwrite:
-        return
-    pending = existing.pending
-    drafted = existing.draft.differs_from(desired.spec_digest) and not (
-        pending and existing.draft.matches(spec_digest_of(pending.spec_id))
-    )
-    published = holds_an_edit(existing.last, existing) or not existing.serves_last
-    edited = drafted or (published and not existing.served.matches(desired.spec_digest))
-    spec = live_definition(desired, existing).spec if edited else desired.spec
-    changes = _differences(replace(with_edited_properties(desired, existing), spec=spec), desired)
-    if changes or edited:
-        way_on = "To keep the edit, run `cortex-agents pull`. To overwrite it"
-        problem = "is this stack's, and was edited in Snowflake"
-        _refuse(
-            problem, [*(serving_doubts(existing) if edited else ()), *changes], desired, {"overwrite": True}, way_on
-        )
-
-
-def require_no_unseen_edit(seen: Snapshot, existing: Existing, desired: Definition, record: Record | None) -> None:
-    if edits := unseen_edits(seen, existing, desired, record):
+def _require_answer_to_rollback(desired: Definition, picture: Picture, record: Record | None) -> None:
+    if picture.unfinished_rollback:
         raise AgentError(
-            f"the agent changed since Pulumi last saw it: {'; '.join(edits)}. That was not overwritten. "
-            "`pulumi preview --refresh --diff` shows the change, `cortex-agents pull` copies it into the agent's file, "
-            "and `pulumi up --refresh` releases over it"
+            "a rollback of the agent began, and has not finished. Nothing was changed. "
+            "If it was stopped, run `cortex-agents rollback` again to finish it. Then revert the agent's file"
         )
-
-
-def require_no_ban(desired: Definition, existing: Existing) -> None:
-    if not is_banned(desired.spec_id, existing):
+    rollback = picture.rollback
+    if rollback is None or desired.spec_id == rollback.version.spec_id or picture.served.matches(desired.spec_digest):
         return
-    rollback = standing_rollback(existing)
-    if rollback is None or unfinished_rollback(existing):
-        raise AgentError(
-            "a rollback of this spec began and did not finish. Nothing was changed. "
-            "Run `cortex-agents rollback` again to finish it, then revert the agent's file"
-        )
-    version, note = rollback
-    raise AgentError(
-        f"{note.by} rolled this spec back on {version.created_on}, to that of {version_name(note.restored)}. "
-        "Nothing was changed. Revert the agent's file to what is served, or correct its spec. "
-        "To release the same spec again, through the gate, change its `revision`"
-    )
+    if desired.revision and revision_digest_of(desired.spec_id) not in map(revision_digest_of, rollback.spec_ids):
+        return
+    version, target = rollback.version, version_name(rollback.target)
+    # If state has the served spec, Pulumi sees no change in a revert unless it refreshes.
+    refresh = " --refresh" if record and picture.served.matches(record.definition.spec_digest) else ""
+    served = picture.served.data
+    returning = [] if served is None else difference_lines(fields.essence(served), fields.essence(desired.spec))
+    lines = [
+        f"{version.provenance.by} rolled the agent back on {version.created_on}, to the spec of {target}, and its "
+        "file has another. Nothing was changed.",
+        *_listed("This would come back (- served, + file):", returning),
+        "Do one of these:",
+        f"  - Revert the file to the spec that is served, and run `pulumi up{refresh}`.",
+        "  - Set `hold: true` in the agent's override, so that the other agents can move on.",
+        "  - If the file's spec is right now, give it a new `revision`. It then goes through the gate.",
+    ]
+    raise AgentError("\n".join(lines))
+
+
+def _not_in_file(found: Sequence[Edit], desired: Definition, released: Definition) -> list[Edit]:
+    """The edits that the file does not hold. A rollback has its own rule."""
+
+    def is_held(spec: KnownSpec) -> bool:
+        """Whether the file has each edited field as it was edited. It may have other changes besides."""
+        if spec.data is None or spec.matches(desired.spec_digest):
+            return spec.matches(desired.spec_digest)
+        before, there, in_file = (fields.essence(each) for each in (released.spec, spec.data, desired.spec))
+        changed = changed_fields(before, there)
+        return bool(changed) and set(changed).isdisjoint(changed_fields(there, in_file))
+
+    def is_excused(edit: Edit) -> bool:
+        match edit:
+            case Draft(spec):
+                return is_held(spec)
+            case Published(version):
+                return is_held(version.spec) or is_held(edit.draft_on_top)
+            case Pinned(version) | Dropped(version):
+                return is_held(version.spec)
+        return isinstance(edit, RolledBack)
+
+    return [each for each in found if not is_excused(each)]
+
+
+def _differences(desired: Definition, picture: Picture) -> list[str]:
+    sides = (whole_values(each) | fields.labelled(each.spec) for each in (live_definition(desired, picture), desired))
+    return [*filter(None, [picture.doubt]), *difference_lines(*sides)]
+
+
+def _listed(heading: str, lines: list[str]) -> list[str]:
+    more = len(lines) - _MAX_DIFFERENCE_LINES
+    shown = [*lines[:_MAX_DIFFERENCE_LINES], *([f"and {more} more lines"] if more > 0 else [])]
+    return [heading, *(f"  {line}" for line in shown)] if lines else []
+
+
+def _refuse(problem: str, changes: list[str], agent: Definition, keys: dict[str, object], way_on: str) -> NoReturn:
+    entry = to_yaml({"name": str(agent.name)} | keys if keys else str(agent.name), inline=True).strip()
+    lines = [
+        f"the agent {problem}. Nothing was changed.",
+        *_listed("It differs from its file (- there, + file):", changes),
+    ]
+    lines += [f"{way_on}, put this under `cortex-agents:adopt` in the stack's file:", f"  - {entry}"]
+    raise AgentError("\n".join(lines))

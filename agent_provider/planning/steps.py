@@ -1,32 +1,30 @@
 """What a plan is made of. Each step but `Recheck` is one write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from agent_provider.definition.agent import Grant
-from agent_provider.definition.names import Name
+from agent_provider.definition.properties import Shared
 from agent_provider.definition.spec import Json
-from agent_provider.planning.known_spec import KnownSpec
+from agent_provider.deployed.edits import Edit
+from agent_provider.deployed.seen import Seen
 
 
 @dataclass(frozen=True)
 class Recheck:
-    """Look, and stop unless the agent is still like this. Snowflake has no compare-and-set, so this is the nearest."""
+    """Look, and stop if there is an edit since this. Snowflake has no compare-and-set, so that is the nearest."""
 
-    last: int
-    default: str
-    live: KnownSpec
-    # What DESCRIBE showed when the plan was made. It goes on showing that if it shows the default version.
-    described: KnownSpec
+    seen: Seen
     download: bool
+    # The one edit that is the sender's own.
+    expected: Edit | None = None
 
 
 @dataclass(frozen=True)
 class Create:
     spec: Json
-    comment: str
-    profile: Json
-    secure: bool
+    # The whole properties, by key.
+    values: Mapping[str, Any]
     copy_grants: bool
 
 
@@ -57,48 +55,15 @@ class SetVersionComment:
 
 
 @dataclass(frozen=True)
-class SetComment:
-    comment: str
+class SetProperty:
+    """Sets a whole property, or one entry of a shared one. For an entry, a value of None takes it away."""
 
-
-@dataclass(frozen=True)
-class SetProfile:
-    profile: Json
-
-
-@dataclass(frozen=True)
-class SetSecure:
-    secure: bool
-
-
-@dataclass(frozen=True)
-class SetAlias:
-    alias: str
-    version: str
-    # Another version holds it. Some accounts then move it, and others want it unset first.
-    taken: bool = False
-
-
-@dataclass(frozen=True)
-class UnsetAlias:
-    alias: str
-
-
-@dataclass(frozen=True)
-class SetGrant:
-    grant: Grant
-    granted: bool
-
-
-@dataclass(frozen=True)
-class SetListed:
-    listed: bool
-
-
-@dataclass(frozen=True)
-class SetTag:
-    tag: Name
-    value: str | None
+    key: str
+    value: Any
+    entry: Any = None
+    # The entry's id, and the value that it has now.
+    entry_id: str = ""
+    was: Any = None
 
 
 @dataclass(frozen=True)
@@ -106,9 +71,13 @@ class Drop:
     pass
 
 
-WritesSpec = Create | ModifyLive
-ChangesAnswers = WritesSpec | Commit | SetDefault
-SetsProperty = SetComment | SetProfile | SetSecure | SetAlias | UnsetAlias | SetGrant | SetListed | SetTag
-Write = ChangesAnswers | SetsProperty | AddLive | SetVersionComment | Drop
-Step = Write | Recheck
+ChangesAnswers = Create | ModifyLive | Commit | SetDefault
+AgentWrite = ChangesAnswers | AddLive | SetVersionComment | Drop
+Step = AgentWrite | SetProperty | Recheck
 Plan = Sequence[Step]
+
+
+def set_entries(row: Shared[Any, Any, Any], found: Mapping[Any, Any], wanted: Mapping[Any, Any]) -> Iterator[Step]:
+    """What is taken away comes first, since a version holds one alias."""
+    differing = sorted((value is not None, entry) for entry, value in wanted.items() if found.get(entry) != value)
+    return (SetProperty(row.key, wanted[entry], entry, row.id_of(entry), found.get(entry)) for _, entry in differing)

@@ -1,235 +1,310 @@
 """Putting back what a failed release found, without overwriting what anyone else has done meanwhile.
 
-An undo compares three looks at the agent: `before` the release's first write, `failed` right after its failure, and
-`now`. It has two phases, with a new look between them: `restore_spec`, and then `restore_rest`.
+`choose_undo` compares the agent before the release with the agent after its failure, and names one case for the
+default version and one for LIVE. The steps then come in three phases, with a new look after each.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any
 
-from agent_provider.definition.agent import Definition
+from agent_provider.definition.agent import Definition, spec_digest_of
+from agent_provider.definition.properties import ALIAS, COMMENT, SHARED, WHOLE, declared_by
 from agent_provider.definition.spec import Json, digest
-from agent_provider.planning import labels, planner, serving, steps
-from agent_provider.planning.existing import LAST, Existing, Version
-from agent_provider.planning.known_spec import KnownSpec
-from agent_provider.planning.note import Note, Origin, Progress
+from agent_provider.deployed.edits import (
+    Draft,
+    Edit,
+    EntryChanged,
+    Pinned,
+    PropertyChanged,
+    Published,
+    RolledBack,
+    SpecEdit,
+    edits,
+)
+from agent_provider.deployed.evidence import LAST
+from agent_provider.deployed.known_spec import KnownSpec
+from agent_provider.deployed.note import Note, Origin, Progress, Provenance
+from agent_provider.deployed.picture import Kind, Live, Picture, Version
+from agent_provider.deployed.seen import Seen
+from agent_provider.planning import planner, serving, steps
 from agent_provider.planning.planner import Goal
-from agent_provider.planning.properties import ALIAS, COMMENT, PROFILE, SECURE, SHARED, WHOLE, declared_by
 from agent_provider.planning.steps import Step
+
+
+class ForDefault(Enum):
+    # It is not the release's version.
+    LEAVE = auto()
+    # The release replaced the agent.
+    CREATE_AGAIN = auto()
+    # The earlier spec becomes the newest version, so that the default can go on following that.
+    COMMIT_AGAIN = auto()
+    # The default was pinned before, somebody's edit must not be buried, or the earlier spec cannot be written.
+    PIN = auto()
+
+
+class ForLive(Enum):
+    # It holds what it should, or somebody's draft.
+    LEAVE = auto()
+    # Our COMMIT closed it, and the newest version holds what it should.
+    REOPEN = auto()
+    REWRITE = auto()
+    # We have nothing that we could write there. With no LIVE at all, every caller gets the default version.
+    CLOSE = auto()
 
 
 @dataclass(frozen=True)
 class Undo:
     goal: Goal
-    before: Existing
-    failed: Existing
-    # The writes of the release that ran, or may have.
-    sent: tuple[steps.Write, ...]
-    # Set when an earlier run had left the failed spec in `before`, so that going back to that would undo nothing.
-    last_finished: Definition | None
-    # Specs that this account would not store as they are.
-    unwritable: KnownSpec
+    before: Picture
+    failed: Picture
+    # What others did meanwhile, and the versions that the release committed or took on unfinished.
+    theirs: list[Edit]
+    ours: list[int]
+    # The version that users should get, its spec with its id, and what LIVE should hold.
+    version: Version
+    spec: KnownSpec
+    spec_id: str
+    live: KnownSpec
+    for_default: ForDefault
+    for_live: ForLive
 
     @property
-    def published(self) -> KnownSpec:
-        """The spec to serve again."""
-        return KnownSpec.of(self.last_finished.spec) if self.last_finished else self.before.served
+    def left_a_draft(self) -> bool:
+        return _has_their_draft(self.theirs)
 
     @property
-    def _failed_spec(self) -> str:
-        return self.goal.definition.spec_digest
+    def properties(self) -> dict[str, Any]:
+        """As the release found them, with what others have changed since. Creating the agent again would lose that."""
+        found = dict(self.before.properties)
+        for edit in self.theirs:
+            if isinstance(edit, PropertyChanged):
+                found[edit.row.key] = edit.value
+            elif isinstance(edit, EntryChanged) and edit.row is not ALIAS:
+                found[edit.row.key] = {**found[edit.row.key], edit.entry: edit.value}
+        return found
 
-    def _writable(self, spec: KnownSpec) -> Json | None:
-        return None if spec.matches(self.unwritable) else spec.data
+    def surprises(self, now: Picture) -> list[Edit]:
+        """What somebody has done since this undo was chosen, for which it must be chosen again."""
+        seen = Seen.of(self.failed).with_specs(*self.spec.digests, *self.live.digests)
+        found = edits(seen, now, stack=self.goal.claim.stack)
+        found = [each for each in found if not (isinstance(each, Pinned) and now.default.number == self.version.number)]
+        return [each for each in found if isinstance(each, SpecEdit) and each not in self.theirs]
 
-    # Who did what
+    def restore_default(self, now: Picture) -> list[Step]:
+        # Where LIVE has just been made or opened, a draft goes back into it with no look.
+        draft = [steps.ModifyLive(_data(self.live))] if self.for_live == ForLive.REWRITE else []
+        match self.for_default:
+            case ForDefault.CREATE_AGAIN if now.created_on == self.failed.created_on:
+                return [*planner.create(_data(self.spec), self.properties, self.before.mark, replacing=True), *draft]
+            case ForDefault.COMMIT_AGAIN if now.last.number > self.failed.last.number and not now.last.is_unpublished:
+                return list(serving.serve_last(now))
+            case ForDefault.COMMIT_AGAIN:
+                return [*serving.serve_new_version(now, _data(self.spec), self._note_of_copy), *draft]
+            case ForDefault.PIN if now.default_setting != self.version.name:
+                return [steps.SetDefault(self.version.name)]
+        return []
 
-    def _ours(self, now: Existing) -> list[Version]:
-        """The versions that this release committed, or took on unfinished."""
-        oldest = self.before.last.number + (self.last_finished is None)
-        ours = (Origin.RELEASE, self.goal.definition.spec_id)
-        return [v for v in now.versions if v.number >= oldest and v.note and (v.note.origin, v.note.spec_id) == ours]
+    def restore_live(self, now: Picture) -> list[Step]:
+        by, hidden = self.goal.note.provenance.by, now.live_state == Live.HIDDEN
+        match self.for_live:
+            case ForLive.REOPEN if not now.has_live:
+                return [steps.AddLive()]
+            case ForLive.REWRITE if not now.live.matches(self.live) or (
+                hidden and self.for_default != ForDefault.COMMIT_AGAIN
+            ):
+                return list(serving.overwrite_live(now, _data(self.live), by))
+            case ForLive.CLOSE if now.has_live:
+                progress = Progress.FINISHED if hidden else Progress.UNDONE
+                return list(serving.shelve_live(now, by, progress))
+        return []
 
-    def _theirs(self, now: Existing) -> list[Version]:
-        return [each for each in now.versions if each.number > self.before.last.number and not each.note]
-
-    def _live_is_ours(self, now: Existing) -> bool:
-        touched = any(isinstance(step, steps.WritesSpec | steps.AddLive) for step in self.sent)
-        if not now.has_live or not (touched or self.last_finished):
-            return False
-        if not now.live or now.live.matches(self._failed_spec):
-            return True
-        if not self.before.has_live and not self._ours(now) and not now.live.differs_from(now.spec_of(now.last)):
-            return True  # We opened it.
-        # DESCRIBE may be showing the default version, and then says nothing of what we wrote to LIVE.
-        return now.live_is_assumed and now.live.matches(KnownSpec.of(self.before.described) | self.published)
-
-    def has_new_draft(self, now: Existing) -> bool:
-        known = self.before.live | self.published
-        for version in self._theirs(now):
-            known |= now.spec_of(version)
-        return bool(now.live) and not self._live_is_ours(now) and not now.live.matches(known)
-
-    def other_edits(self, now: Existing) -> list[str]:
-        """What somebody else did to the spec during the release. It is left as it is."""
-        pinned_by_them = now.default != LAST and now.default_version not in [*self._theirs(now), *self._kept(now)]
-        pinned_by_them &= now.default not in (self.before.default, self.before.default_version.name)
-        return [
-            *(f"{each.name} was published" for each in self._theirs(now)),
-            *([f"the default was set to {now.default}"] if pinned_by_them else []),
-            *(["a draft was saved"] if self.has_new_draft(now) else []),
-        ]
-
-    def _kept(self, now: Existing) -> list[Version]:
-        """The version in which this release kept what the agent had been serving from LIVE."""
-        new = (each for each in now.versions if each.number > self.before.last.number)
-        return [each for each in new if each.note and each.note.origin == Origin.FOUND]
-
-    @property
-    def is_another_agent(self) -> bool:
-        """Somebody replaced it, or took it over."""
-        mark, stacks = self.failed.mark, (self.goal.claim.stack, self.before.mark and self.before.mark.stack)
-        we_replaced = mark is not None and any(isinstance(step, steps.Create) for step in self.sent)
-        replaced = self.failed.created_on != self.before.created_on
-        return (replaced and not we_replaced) or (mark is not None and mark.stack not in stacks)
-
-    def is_still_served(self, now: Existing) -> bool:
-        """Whether some caller gets the failed spec, who did not before."""
-        had_it = not self.last_finished and (self.before.live | self.before.served).matches(self._failed_spec)
-        return not had_it and (now.default_version in self._ours(now) or now.live.matches(self._failed_spec))
-
-    # The first phase
-
-    def restore_spec(self, now: Existing) -> list[Step]:
-        """Serve the earlier spec as the newest version, where that publishes nothing that was not published."""
-        before, spec = self.before, self._writable(self.published)
-        is_done = (now.last.number, now.created_on) != (self.failed.last.number, self.failed.created_on)
-        if is_done or spec is None or self.other_edits(now):
-            return []
-        if now.created_on != before.created_on:
-            return [] if now.live.differs_from(self._failed_spec) else [self._create_again(spec)]
-        # Pinning the earlier default instead would change what callers get on some accounts, if there was a draft.
-        followed_last = self.last_finished or before.default == LAST or before.never_committed
-        if now.last not in self._ours(now) or not followed_last:
-            return []
-        return list(serving.serve_new_version(now, spec, self._note_for(spec)))
-
-    def _note_for(self, spec: Json) -> Note:
-        before = self.before
-        spec_id = "" if before.never_committed and before.draft else before.spec_id_of(before.default_version)
-        spec_id = self.last_finished.spec_id if self.last_finished else spec_id
-        # After a failed take-over the agent is not ours, so the note names whoever had it.
-        owner = before.mark if before.mark and not before.mark.is_taking_over else None
-        stack, stack_name = (owner.stack, owner.stack_name) if owner else ("", "")
-        note = Note(Origin.UNDO, spec_id or digest(spec), stack=stack, stack_name=stack_name, by=self.goal.note.by)
-        return replace(note, hand_made=not spec_id)
-
-    def _create_again(self, spec: Json) -> Step:
-        found = self.before.properties
-        comment = labels.append(found[COMMENT.key], self.before.mark.label if self.before.mark else "")
-        return steps.Create(spec, comment, found[PROFILE.key], found[SECURE.key], copy_grants=True)
-
-    # The second phase
-
-    def restore_rest(self, now: Existing) -> list[Step]:
-        before = self.before
-        if now.created_on != before.created_on:
-            return list(self._after_replace(now))
+    def restore_rest(self, now: Picture) -> list[Step]:
+        before, desired = self.before, self.goal.definition
+        planned: list[Step] = []
+        for row in WHOLE:
+            was, found = before.properties[row.key], now.properties[row.key]
+            if found != was and row.same(row.of(desired), found):
+                planned.append(steps.SetProperty(row.key, was))
         # A mark that only the notes stood in for has no tokens, and is not written.
         mark = before.written_mark or (before.mark if before.mark and before.mark.tokens else None)
-        default = self._default_to_serve(now)
-        return [
-            *([steps.SetDefault(default.name)] if default else []),
-            *self._restore_live(now, default or now.default_version),
-            *self._whole_properties(now),
-            *self._shared_properties(now),
-            *serving.write_labels(now, mark, dict(self._notes(now))),
-        ]
+        if mark and now.unfinished_rollback:
+            mark = replace(mark, rollback=now.unfinished_rollback)
+        planned += [*self._entries(now), *serving.write_labels(now, mark, dict(self._notes(now)))]
+        if now.mark_in_comment and self.for_default == ForDefault.CREATE_AGAIN:
+            planned.append(steps.SetProperty(COMMENT.key, self.properties[COMMENT.key]))
+        return planned
 
-    def _spec_is_restored(self, now: Existing) -> bool:
-        return now.last.number > self.failed.last.number and now.last.note is not None
+    def is_still_served(self, now: Picture) -> bool:
+        """Whether some caller gets the failed spec from us, who should not."""
+        failed_spec = self.goal.definition.spec_digest
+        if now.created_on != self.before.created_on and self.for_default == ForDefault.LEAVE:
+            return True
+        served = now.default.number in self.ours and now.default.kind != Kind.RESTORED
+        return not (self.spec | self.live).matches(failed_spec) and (served or now.live.matches(failed_spec))
 
-    def _default_to_serve(self, now: Existing) -> Version | None:
-        """The version to pin, if the first phase could not make the earlier spec the newest."""
-        before, ours, theirs = self.before, self._ours(now), self._theirs(now)
-        we_unpinned = now.default == LAST != before.default and not theirs and not self._spec_is_restored(now)
-        if now.default_version not in ours and not we_unpinned:
-            return None
-        older = [each for each in now.versions if each.number <= before.default_version.number and each not in ours]
-        return next(reversed([*older, *self._kept(now), *theirs]), None)
+    @property
+    def _note_of_copy(self) -> Note:
+        # After a failed take-over the agent is not ours, so the note names whoever had it.
+        mark = self.before.mark
+        stack, stack_name = (mark.stack, mark.stack_name) if mark and not mark.is_taking_over else ("", "")
+        note = Note(Origin.UNDO, self.spec_id or digest(self.spec.data), stack=stack, stack_name=stack_name)
+        by_hand = not self.spec_id or self.version.by_hand
+        return replace(note, provenance=Provenance(by=self.goal.note.provenance.by), hand_made=by_hand)
 
-    def _restore_live(self, now: Existing, default: Version) -> Iterator[Step]:
-        before, theirs = self.before, self._theirs(now)
-        if self.has_new_draft(self.failed):
-            if not now.has_live and now.last in self._ours(now):
-                yield steps.AddLive()  # We committed their draft, and this opens it again.
+    def _notes(self, now: Picture) -> Iterator[tuple[int, Note | None]]:
+        if now.unfinished_rollback:
             return
-        we_closed_it = before.has_live and not self.failed.has_live and not theirs
-        if not (self._live_is_ours(self.failed) or we_closed_it):
-            return
-        wanted = (
-            now.spec_of(default) if theirs else self.published if self.last_finished else before.live or self.published
-        )
-        if self._spec_is_restored(now) and wanted.matches(self.published):
-            return
-        if (spec := self._writable(wanted)) is not None:
-            if not now.has_live:
-                yield steps.AddLive()
-            if now.live_is_assumed or not now.live.matches(wanted):
-                yield steps.ModifyLive(spec)
-        elif now.has_live and (not now.live.differs_from(self._failed_spec) or default is not now.last):
-            # We have nothing that we could write there. With no LIVE at all, every caller gets the default version.
-            yield steps.SetDefault(default.name)
-            yield steps.Commit(Note(Origin.DRAFT, progress=Progress.UNDONE, by=self.goal.note.by).label)
-
-    def _notes(self, now: Existing) -> Iterator[tuple[int, Note]]:
-        for version in self._ours(now):
-            spec = now.spec_of(version)
-            if spec.matches(self._failed_spec) or not (spec or self.has_new_draft(self.failed)):
-                yield version.number, replace(self.goal.note, progress=Progress.UNDONE)
-            else:
-                yield version.number, Note(Origin.DRAFT, by=self.goal.note.by)
-        note = now.last.note
-        if (
-            note
-            and note.origin == Origin.UNDO
-            and self._spec_is_restored(now)
-            and not now.live.differs_from(self.published)
-        ):
-            yield now.last.number, replace(note, progress=Progress.FINISHED, shown=now.shown_digest(note.spec_id))
-
-    def _whole_properties(self, now: Existing) -> Iterator[Step]:
-        for each in WHOLE:
-            was, found = self.before.properties[each.key], now.properties[each.key]
-            if found != was and each.same(each.of(self.goal.definition), found):
-                yield each.step(was)
-
-    def _shared_properties(self, now: Existing) -> Iterator[Step]:
-        desired = self.goal.definition
-        unwanted = planner.current_mark(self.goal, self.before).declared - declared_by(desired)
-        version = next(reversed(self._ours(self.failed)), self.before.last)
-        for each in reversed(SHARED):
-            if each.key not in self.before.properties or each.key not in now.properties:
+        draft = Note(Origin.DRAFT, provenance=Provenance(by=self.goal.note.provenance.by))
+        yield from ((each.number, each.note) for each in self.before.versions if each.number not in self.ours)
+        for version in now.versions:
+            is_copy = version.number > self.failed.last.number and version.kind == Kind.UNFINISHED
+            if not is_copy and version.number not in self.ours:
                 continue
-            was, found = self.before.properties[each.key], now.properties[each.key]
-            planned = {entry: None for entry in was if each.mark_key(entry) in unwanted}
-            planned |= each.entries(each.of(desired), version.name)
-            # An alias is on no version for a moment while it moves.
-            changed = (e for e, to in planned.items() if to != was.get(e) and found.get(e) in (to, None))
-            back = {entry: was.get(entry) for entry in changed}
-            if each is ALIAS:
-                back = {alias: at for alias, at in back.items() if at is None or at in (v.name for v in now.versions)}
-            # A version holds one alias, so the new one comes off before the old one goes back.
-            yield from each.changes(found, {entry: value for entry, value in back.items() if value is None})
-            yield from each.changes(found, {entry: value for entry, value in back.items() if value is not None})
+            holds_ours = version.spec_id == self.goal.definition.spec_id and not version.spec.differs_from(
+                version.claimed
+            )
+            if version.is_edit or (self.left_a_draft and not version.spec):
+                yield version.number, draft
+            elif holds_ours and not is_copy:
+                yield version.number, replace(self.goal.note.in_place_of(version.note), progress=Progress.UNDONE)
+            elif version is now.default and (is_copy or version.spec.matches(self.spec)):
+                note = self._note_of_copy
+                # With a draft in LIVE, only the earlier version's label tells how the account spells the spec.
+                sent = spec_digest_of(note.spec_id)
+                respelled = now.respelled(sent) or min(
+                    self.version.claimed.digests & self.spec.digests - {sent}, default=""
+                )
+                yield version.number, replace(note, progress=Progress.FINISHED, respelled=respelled)
+            else:
+                yield version.number, replace(draft, progress=Progress.UNDONE)
 
-    def _after_replace(self, now: Existing) -> Iterator[Step]:
-        """A replace loses all but the grants, so everything else is given back whole."""
+    def _entries(self, now: Picture) -> Iterator[Step]:
+        """An entry is put back only if it is as the release made it, or was lost in the making."""
         before, desired = self.before, self.goal.definition
-        if now.created_on != self.failed.created_on:
-            yield steps.SetVersionComment(1, before.versions[0].comment)
-            yield steps.SetComment(before.properties[COMMENT.key])
-        for each in (each for each in SHARED if each.key in before.properties):
-            added = dict.fromkeys(each.entries(each.of(desired), LAST))
-            found = now.properties.get(each.key, {})
-            yield from each.changes(found, added | dict(before.properties[each.key]))
+        unwanted = planner.current_mark(self.goal, before).declared - declared_by(desired)
+        replaced = now.created_on != before.created_on
+        for row in (each for each in reversed(SHARED) if each.key in before.properties and each.key in now.properties):
+            was, found = self.properties[row.key], now.properties[row.key]
+            lost = replaced and not row.survives_replace
+            made = {entry: None for entry in was if lost or row.id_of(entry) in unwanted}
+            made |= row.declared_in(desired)
+            if row is ALIAS:
+                yield from steps.set_entries(row, found, self._aliases(made, now))
+                continue
+            ours = (entry for entry, value in made.items() if found.get(entry) in ((value, None) if lost else (value,)))
+            yield from steps.set_entries(row, found, {entry: was.get(entry) for entry in ours})
+
+    def _aliases(self, touched: Iterable[str], now: Picture) -> dict[str, str | None]:
+        was, found = self.before.properties[ALIAS.key], now.properties[ALIAS.key]
+        rollback = next((each.version for each in self.theirs if isinstance(each, RolledBack)), None)
+        names = {each.name for each in now.versions}
+        # Ours is on no version for a moment while it moves, and goes to whichever is the newest.
+        ours = {None, *(each.name for each in now.newer_than(self.before.last.number - 1) if each.kind != Kind.FOREIGN)}
+        ours.add(self.before.last.name)
+        back = {alias: was.get(alias) for alias in touched if found.get(alias) in ours}
+        back = {alias: rollback.name if rollback and at else at for alias, at in back.items()}
+        return {alias: at if at is None or at in names else now.default.name for alias, at in back.items()}
+
+
+def choose_undo(
+    goal: Goal, before: Picture, failed: Picture, last_finished: Definition | None, unwritable: KnownSpec
+) -> Undo:
+    """`last_finished` is given if an earlier run had left the failed spec in `before`, which is then no way back.
+
+    `unwritable` are the specs that this account would not store as they are.
+    """
+    desired, resumed = goal.definition, last_finished is not None
+    theirs = edits(Seen.of(before), failed, [desired], goal.claim.stack)
+    made = failed.newer_than(before.last.number - resumed)
+    ours = [
+        each.number
+        for each in made
+        if each.kind == Kind.UNFINISHED or (each.kind == Kind.RELEASED and each.spec_id == desired.spec_id)
+    ]
+    target = _target(before, failed, made, ours, last_finished)
+    undo = Undo(goal, before, failed, theirs, ours, *target, ForDefault.LEAVE, ForLive.LEAVE)
+    if failed.unfinished_rollback:
+        return undo  # It is about to write both.
+
+    def can_write(spec: KnownSpec) -> bool:
+        return spec.data is not None and not spec.matches(unwritable)
+
+    if failed.created_on != before.created_on:
+        live = failed.live if undo.left_a_draft else undo.live  # Creating the agent again would lose their draft.
+        if not (failed.never_committed and can_write(undo.spec) and can_write(live)):
+            return undo
+        for_live = ForLive.REWRITE if undo.left_a_draft else ForLive.LEAVE
+        return replace(undo, live=live, for_default=ForDefault.CREATE_AGAIN, for_live=for_live)
+    undo = replace(undo, for_default=_for_default(undo, can_write=can_write(undo.spec), resumed=resumed))
+    return replace(undo, for_live=_for_live(undo, can_write=can_write(undo.live), resumed=resumed))
+
+
+def _target(
+    before: Picture, failed: Picture, made: list[Version], ours: list[int], last_finished: Definition | None
+) -> tuple[Version, KnownSpec, str, KnownSpec]:
+    """The version that users should get, its spec with its id, and what LIVE should hold."""
+    if theirs := [each for each in made if each.kind in (Kind.FOREIGN, Kind.ROLLBACK)]:
+        return theirs[-1], theirs[-1].spec, theirs[-1].spec_id, theirs[-1].spec
+    earlier = (each for each in failed.versions if each.number <= before.default.number or each.kind == Kind.TAKEN_OVER)
+    version = [failed.default, *(each for each in earlier if each.number not in ours)][-1]
+    if last_finished:
+        return version, KnownSpec.of(last_finished.spec), last_finished.spec_id, KnownSpec.of(last_finished.spec)
+    spec_id = "" if before.never_committed and before.draft else before.default.spec_id
+    return version, before.served, spec_id, before.live or before.served
+
+
+def _for_default(undo: Undo, *, can_write: bool, resumed: bool) -> ForDefault:
+    before, failed, default = undo.before, undo.failed, undo.failed.default
+    edited = any(isinstance(each, SpecEdit) for each in undo.theirs)
+    committed = undo.ours or any(each.kind == Kind.KEPT_DRAFT for each in failed.newer_than(before.last.number))
+    followed_last = resumed or before.default_setting == LAST or before.never_committed
+    if committed and followed_last and can_write and not edited:
+        return ForDefault.COMMIT_AGAIN
+    if default.spec.matches(undo.spec) and default.spec.differs_from(default.claimed):
+        return ForDefault.LEAVE  # Our COMMIT caught what a rollback had just put in LIVE.
+    if undo.version.kind == Kind.ROLLBACK and default.number == before.default.number != undo.version.number:
+        return ForDefault.PIN  # An earlier try of this undo pinned the default just after the rollback.
+    if any(isinstance(each, Pinned) for each in undo.theirs):
+        return ForDefault.LEAVE
+    unpinned = failed.default_setting == LAST != before.default_setting and default.number != undo.version.number
+    return ForDefault.PIN if default.number in undo.ours or unpinned else ForDefault.LEAVE
+
+
+def _for_live(undo: Undo, *, can_write: bool, resumed: bool) -> ForLive:
+    before, failed, last = undo.before, undo.failed, undo.failed.last
+    if undo.left_a_draft:
+        return ForLive.REOPEN if last.number in undo.ours else ForLive.LEAVE
+    if undo.for_default == ForDefault.COMMIT_AGAIN:
+        return ForLive.REWRITE if can_write and undo.live.differs_from(undo.spec) else ForLive.LEAVE
+
+    we_committed = last.number > before.last.number and last.kind not in (Kind.FOREIGN, Kind.ROLLBACK)
+    if not failed.has_live:
+        if we_committed and last.number not in undo.ours:
+            return ForLive.REOPEN  # From the draft that we kept.
+        return ForLive.REWRITE if we_committed and before.has_live and can_write else ForLive.LEAVE
+    if failed.live_state == Live.HIDDEN:
+        # We write to a hidden LIVE only after keeping it, and never after our own COMMIT.
+        untouched = before.live_state == Live.HIDDEN and last.number == before.last.number and not resumed
+        is_ours = not untouched and (we_committed or not undo.ours or resumed)
+    else:
+        opened = last.number > before.last.number or not before.has_live
+        holds_ours = opened or failed.live.matches(undo.goal.definition.spec_digest)
+        is_ours = holds_ours and not failed.live.matches(undo.live)
+    if not is_ours:
+        return ForLive.LEAVE
+    return ForLive.REWRITE if can_write else ForLive.CLOSE
+
+
+def _has_their_draft(theirs: list[Edit]) -> bool:
+    """In LIVE, or in a version of ours whose COMMIT caught it."""
+    return any(
+        isinstance(each, Draft) or (isinstance(each, Published) and each.version.kind != Kind.FOREIGN)
+        for each in theirs
+    )
+
+
+def _data(spec: KnownSpec) -> Json:
+    assert spec.data is not None
+    return spec.data

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from agent_provider.definition import fields
 from agent_provider.definition.agent import Definition
+from agent_provider.definition.properties import WHOLE, whole_values
 from agent_provider.definition.spec import Json, digest, mapping, sequence, tool_name
 
 # A key that is not there, which is not the same as null.
@@ -32,8 +33,8 @@ class FieldEdit(NamedTuple):
 
 def values_of(agent: Definition) -> Json:
     """What can be edited in Snowflake, in the shape of an agent file."""
-    values = {"comment": agent.comment, "profile": agent.profile, "secure": agent.secure, "spec": agent.spec}
-    return {key: value for key, value in values.items() if value or key in ("secure", "spec")}
+    values = {key: value for key, value in whole_values(agent).items() if value or value is False}
+    return values | {"spec": agent.spec}
 
 
 def same(one: object, other: object) -> bool:
@@ -61,7 +62,7 @@ def _names(values: Json) -> list[str]:
 
 
 def changes(before: Json, edited: Json, file: Json) -> Iterator[FieldEdit]:
-    found: list[Field] = [(key,) for key in ("comment", "profile", "secure")]
+    found: list[Field] = [(row.key,) for row in WHOLE]
     for key in edited["spec"] | before["spec"]:
         old, new, written = (_parts(values, key) if key in _SECTIONS else None for values in (before, edited, file))
         if old is None or new is None or written is None or not (old or new):
@@ -109,7 +110,7 @@ def applied(change: FieldEdit, before: Json, edited: Json, file: Json) -> Json:
             _put(result if len(field) == 1 else result["spec"], field[-1], value)
     # Keys stand in the order that Snowflake's spec has them, which tells where a new one goes.
     result["spec"] = {key: result["spec"][key] for key in edited["spec"] | result["spec"] if key in result["spec"]}
-    return {key: result[key] for key in ("comment", "profile", "secure", "spec") if key in result}
+    return {key: result[key] for key in (*(row.key for row in WHOLE), "spec") if key in result}
 
 
 def _put(holder: Json, key: str, value: object) -> None:

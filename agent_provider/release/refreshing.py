@@ -1,15 +1,18 @@
 """Refreshing and retiring an agent that state knows."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
 from agent_provider.definition.agent import Definition
+from agent_provider.definition.properties import keys_in_use
+from agent_provider.deployed.picture import Picture
+from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
-from agent_provider.planning.drift import live_definition, release_drift, stopped_half_way
-from agent_provider.planning.existing import Existing
+from agent_provider.planning.drift import live_definition, release_drift
 from agent_provider.planning.planner import plan_retirement
-from agent_provider.planning.record import Failure, Record, Snapshot
+from agent_provider.planning.record import Record, knowledge_of
 from agent_provider.release.deployment import Deployment, Reporter
 from agent_provider.release.editor import Editor
 from agent_provider.snowflake import catalog, looking, sql
@@ -40,26 +43,27 @@ def require_gone(account: Account, record: Record) -> None:
         raise Invisible(f"role {role} cannot see the agent's schema. Likely fix: {schema_grants(name, role)}")
 
 
-def _editor(account: Account, record: Record, reporter: Reporter) -> Editor:
-    agent = record.definition
-    editor = Editor(account, Copies(account), agent.name, looking.sources_for(agent), reporter.warn)
-    editor.know(record.spec)
-    return editor
+def _look(account: Account, record: Record, keys: Collection[str], *, download: bool) -> Picture | None:
+    name = record.definition.name
+    return together(
+        lambda: account.require(record.account),
+        lambda: looking.look(account, name, keys, knowledge_of(record), download=download),
+    )[1]
 
 
 def refresh(account: Account, record: Record, reporter: Reporter) -> Refreshed | None:
-    _, existing = together(lambda: account.require(record.account), _editor(account, record, reporter).look)
-    if existing is None:
+    picture = _look(account, record, keys_in_use(record.definition), download=True)
+    if picture is None:
         require_gone(account, record)
         reporter.warn(_GONE)
         return None
-    seen = replace(record, role=account.identity.role, seen=Snapshot.of(existing, record.seen))
-    return Refreshed(seen, live_definition(record.definition, existing), release_drift(record, existing))
+    seen = replace(record, role=account.identity.role, seen=Seen.of(picture, record.seen))
+    return Refreshed(seen, live_definition(record.definition, picture), release_drift(record, picture))
 
 
-def _is_unsettled(failure: Failure, existing: Existing, stack: str) -> bool:
-    left_behind = stopped_half_way(existing) or existing.draft.matches(failure.attempted.spec_digest)
-    return not failure.settled and existing.belongs_to(stack) and left_behind
+def _is_unsettled(record: Record, picture: Picture) -> bool:
+    remains = (picture.stopped_half_way or picture.draft.matches(each.spec_digest) for each in record.left_behind)
+    return picture.belongs_to(record.claim.stack) and any(remains)
 
 
 def retire(deployment: Deployment, record: Record, reporter: Reporter) -> None:
@@ -70,35 +74,30 @@ def retire(deployment: Deployment, record: Record, reporter: Reporter) -> None:
             "replace it. Correct that failure, and run `pulumi up` again"
         )
     deployment.require_not_cancelled()
-    editor = _editor(account, record, reporter)
 
-    def decide() -> steps.Plan:
-        _, existing = together(
-            lambda: account.require(record.account),
-            lambda: editor.look(download=record.failure is not None, properties=False),
-        )
-        planned = plan_retirement(existing, record.claim) if existing else []
-        if existing is None:
+    def look() -> Picture | None:
+        picture = _look(account, record, (), download=record.failure is not None)
+        if picture is None:
             require_gone(account, record)
-        if editor.sent or steps.Drop() in planned:
-            return planned
-        if existing and record.failure and _is_unsettled(record.failure, existing, record.claim.stack):
-            # This resource is all that remembers the failure, so forgetting it would let the next `up` succeed.
-            raise AgentError("this resource's release failed half way, and the agent stays. Run `pulumi up --refresh`")
-        if existing is None:
-            reporter.warn(_GONE)
-        elif not existing.belongs_to(record.claim.stack):
-            reporter.say(f"{name} was left in place: it is no longer ours")
-        elif existing.mark and not existing.mark.tokens:
-            drop = sql.statement(name, steps.Drop())
-            reporter.warn(
-                f"{name} was left in place: its mark, which says who may drop it, was lost. To drop it: {drop};"
-            )
-        else:
-            reporter.say(f"{name} was left in place: another resource claims it")
-        return planned
+        return picture
+
+    def plan(picture: Picture | None) -> steps.Plan:
+        return plan_retirement(picture, record.claim) if picture else []
 
     with deployment.locks[name]:
-        editor.carry_out(decide(), decide)
-    if steps.Drop() in editor.sent:
+        planned = plan(picture := look())
+        if picture and steps.Drop() not in planned and _is_unsettled(record, picture):
+            # This resource is all that remembers the failure, so forgetting it would let the next `up` succeed.
+            raise AgentError("this resource's release failed half way, and the agent stays. Run `pulumi up --refresh`")
+        Editor(account, Copies(account), name, reporter.warn).carry_out(planned, lambda: plan(look()))
+    if picture is None:
+        reporter.warn(_GONE)
+    elif steps.Drop() in planned:
         reporter.say(f"{name} was dropped. Within Time Travel, this brings it back: {sql.undrop(name)};")
+    elif not picture.belongs_to(record.claim.stack):
+        reporter.say(f"{name} was left in place: it is no longer ours")
+    elif picture.mark and not picture.mark.tokens:
+        drop = sql.statement(name, steps.Drop())
+        reporter.warn(f"{name} was left in place: its mark, which says who may drop it, was lost. To drop it: {drop};")
+    else:
+        reporter.say(f"{name} was left in place: another resource claims it")

@@ -14,10 +14,9 @@ from agent_provider.definition import fields
 from agent_provider.definition.agent import Adoption, Definition, Options
 from agent_provider.definition.cases import Case
 from agent_provider.definition.names import Name
+from agent_provider.definition.properties import PROPERTIES, SMOKE, Property, as_data
 from agent_provider.definition.spec import compact
 from agent_provider.errors import printable
-from agent_provider.planning.properties import PROPERTIES, SMOKE, as_data
-from agent_provider.planning.property_kinds import Property
 
 Inputs = dict[str, Any]
 

@@ -15,13 +15,14 @@ from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json, digest
 from agent_provider.definition.urns import unprotect_line
+from agent_provider.deployed.mark import new_claim
 from agent_provider.errors import AgentError
 from agent_provider.evaluation.verdict import Result
-from agent_provider.planning.mark import new_claim
 from agent_provider.planning.record import Record
 from agent_provider.release import probing, refreshing
+from agent_provider.release.applying import release
 from agent_provider.release.failures import ReleaseFailed, TestsFailed
-from agent_provider.release.releasing import Release, Request
+from agent_provider.release.request import Request
 from agent_provider.resources import host, state
 from agent_provider.resources.inputs import (
     Inputs,
@@ -142,10 +143,10 @@ class AgentProvider(_Provider):
                 return state.results_in(olds) | state.save(_held(record), old_inputs | {"hold": True})
             stack, account = _stack_of(news)
             claim = new_claim(stack, news["stackName"], urn, record.claim if record else None, secrets.token_hex(4))
-            request = Request(desired, options, claim, account, decode_callees(news))
+            request = Request(desired, options, claim, account, decode_callees(news), record)
             try:
                 with _revealing(urn):
-                    released = Release(host.deployment(), request, record, host.EngineReporter(urn)).run()
+                    released = release(request, host.deployment(), host.EngineReporter(urn))
             except ReleaseFailed as error:
                 if error.record is None:
                     raise
@@ -163,7 +164,7 @@ class AgentProvider(_Provider):
         if found is None:
             return dynamic.ReadResult("", {})
         live = state.with_definition(inputs, found.live) | {"status": "; ".join(found.drift) or CURRENT}
-        if record.failure and not record.failure.settled:
+        if record.left_behind:
             live.pop("hold", None)  # A hold hides every other difference, and must not hide this one.
         return dynamic.ReadResult(id_, state.results_in(props) | state.save(found.record, inputs), live)
 
@@ -177,7 +178,7 @@ class AgentProvider(_Provider):
 def _held(record: Record | None) -> Record:
     if record is None:
         raise AgentError("the agent is not deployed, so it cannot be held. Use `enabled: false` to leave it out")
-    if record.failure and not record.failure.settled:
+    if record.left_behind:
         raise AgentError("the agent's last release failed half way, so it cannot be held. Remove `hold` to settle that")
     return record
 

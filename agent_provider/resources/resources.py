@@ -9,9 +9,9 @@ from pulumi import Output, ResourceOptions, dynamic
 
 from agent_provider.definition.names import Name
 from agent_provider.definition.urns import MODULE, plain_urn
+from agent_provider.deployed.mark import label_name
 from agent_provider.evaluation.verdict import NO_CASES
 from agent_provider.loading.agents import LoadedAgent
-from agent_provider.planning.mark import label_name
 from agent_provider.resources import providers, state
 from agent_provider.resources.inputs import (
     DEFINITION_KEYS,

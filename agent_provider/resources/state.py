@@ -11,15 +11,17 @@ from dataclasses import asdict
 from typing import Any
 
 from agent_provider.definition.agent import Definition
+from agent_provider.definition.properties import SHARED
 from agent_provider.definition.spec import Json, compact, digest
+from agent_provider.deployed.evidence import LAST, version_name
+from agent_provider.deployed.mark import Claim
+from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError, printable
 from agent_provider.evaluation.verdict import Result, Verdict
-from agent_provider.planning.existing import version_name
-from agent_provider.planning.mark import Claim
-from agent_provider.planning.record import ANY_CASES, Failure, Record, Shipped, Snapshot, cases_digest
+from agent_provider.planning.record import ANY_CASES, Failure, Record, Shipped, cases_digest
 from agent_provider.resources.inputs import DEFINITION_KEYS, Inputs, decode_definition, encode_definition
 
-FORMAT = 2
+FORMAT = 3
 GOLDEN_SET = "golden set"
 # Characters of an answer. State holds each twice, and Pulumi rewrites all of state at every step.
 _MAX_KEPT = 500
@@ -47,9 +49,9 @@ def save(record: Record, inputs: Inputs) -> Inputs:
         "token": record.claim.token,
         "account": record.account,
         "role": record.role,
-        "seen": asdict(record.seen) | {"live": sorted(record.seen.live)},
+        "seen": asdict(record.seen) | {"specs": sorted(record.seen.specs)},
         "version": record.version,
-        "shown": record.shown,
+        "shown": record.respelled,
         "current": record.current and asdict(record.current),
         "previous": record.previous and asdict(record.previous),
         "asked": record.asked,
@@ -68,16 +70,18 @@ def load(outputs: Inputs) -> tuple[Record, Inputs]:
     definition = decode_definition(stored["inputs"])
     if found == "1":
         stored = _from_format_1(stored, definition)
+    if found in ("1", "2"):
+        stored = _from_format_2(stored, definition)
     failure = stored["failure"]
     record = Record(
         definition=definition,
         claim=Claim(stored["stack"], stored["token"]),
         account=stored["account"],
         role=stored["role"],
-        seen=Snapshot(**stored["seen"] | {"live": frozenset(stored["seen"]["live"])}),
+        seen=Seen(**stored["seen"] | {"specs": frozenset(stored["seen"]["specs"])}),
         version=stored["version"],
         release_id=outputs["release_id"],
-        shown=stored["shown"],
+        respelled=stored["shown"],
         current=stored["current"] and Shipped(**stored["current"]),
         previous=stored["previous"] and Shipped(**stored["previous"]),
         asked=stored["asked"],
@@ -107,6 +111,17 @@ def _from_format_1(stored: Json, definition: Definition) -> Json:
         "callees": {},
         "failure": None,
     }
+
+
+def _from_format_2(stored: Json, definition: Definition) -> Json:
+    """Format 2 did not say which entries it had seen, so they are taken to be as the last release left them."""
+    seen, values = stored["seen"], dict(stored["seen"]["properties"])
+    for row in SHARED if stored["current"] else ():
+        entries = row.by_id(row.declared_in(definition, version_name(stored["version"])))
+        values |= {entry_id: digest(value) for entry_id, value in entries.items()}
+    setting = LAST if seen["default"] == seen["last"] else version_name(seen["default"])
+    seen = {"specs": seen["live"], "last": seen["last"], "default_setting": setting, "values": values}
+    return stored | {"seen": seen | {"stack": stored["stack"]}}
 
 
 def results_in(outputs: Inputs) -> Inputs:

@@ -8,13 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from agent_provider.definition import fields
+from agent_provider.definition import fields, properties
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.cases import Case
 from agent_provider.definition.spec import compact
 from agent_provider.definition.text import changed_fields, line_diff
 from agent_provider.loading.agents import LoadedAgent
-from agent_provider.planning import properties
 from agent_provider.review.pairs import CasePair, Pair, differing_cases
 from agent_provider.review.sides import CaseKind, Placeholder, Side, placeholders_in
 

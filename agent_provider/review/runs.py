@@ -8,7 +8,7 @@ from agent_provider.definition.names import Name
 from agent_provider.evaluation.rules import gate_runs
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.stack import Stack
-from agent_provider.planning.gating import Callees, Move, choose_tests
+from agent_provider.planning.gating import Callees, Cases, Move, choose_tests
 from agent_provider.planning.record import cases_digest
 from agent_provider.review.pairs import Pair
 
@@ -21,7 +21,7 @@ class Runs(NamedTuple):
 
 
 def is_gated(agent: LoadedAgent) -> bool:
-    return choose_tests(Move.NEW_SPEC, agent.definition, agent.options, "", Callees()).gate
+    return choose_tests(Move.NEW_SPEC, Cases.CHANGED, agent.definition, agent.options, Callees()).gate
 
 
 def deploy_runs(head: Stack, pairs: Sequence[Pair], going_back: Collection[Name]) -> Runs:
@@ -58,10 +58,11 @@ def _runs(pair: Pair, move: Move, callees: Callees) -> Runs:
     old, new = pair
     assert new
     agent, options = new.definition, new.options
-    was_asked = move == Move.SAME_SPEC and old and (old.options.smoke or old.options.gate)
-    choice = choose_tests(move, agent, options, cases_digest(old.definition) if old and was_asked else "", callees)
+    was_asked = old and (old.options.smoke or old.options.gate) and cases_digest(old.definition) == cases_digest(agent)
+    cases = Cases.SAME if was_asked or move == Move.WAY_BACK else Cases.CHANGED
+    choice = choose_tests(move, cases, agent, options, callees, old.definition.cases if old else ())
     least, most = gate_runs(choice.probe, GoldenSet(), deployed=False)
     if not choice.gate:
         return Runs(least, most)
-    in_gate = gate_runs(agent.cases, agent.evals if options.evals else GoldenSet(), deployed=not pair.created)
+    in_gate = gate_runs(agent.cases, agent.evals if choice.evals else GoldenSet(), deployed=not pair.created)
     return Runs(least + in_gate[0], most + in_gate[1])

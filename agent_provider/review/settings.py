@@ -57,7 +57,7 @@ def setting_risks(old: Settings, new: Settings) -> Iterator[Risk]:
         yield Risk(Harm.REPLACE_ON, "Each release will lose the agent's versions and its monitoring history.")
     if new.reveal_answers and not old.reveal_answers:
         yield Risk(Harm.REVEALED, "Agents' answers, which can hold business data, will be in logs and reports.")
-    strictness = ["skip", "warn", "error"].index
+    strictness = ["skip", "warn", None, "error"].index
     if strictness(new.references) < strictness(old.references):
         yield Risk(Harm.REFERENCES, "An agent can ship although an object that it needs is missing.")
     if old.smoke_role and new.smoke_role != old.smoke_role:

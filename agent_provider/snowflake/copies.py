@@ -7,13 +7,18 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple, Self
 
 from agent_provider.definition.names import Name
-from agent_provider.definition.spec import Json, strings
+from agent_provider.definition.spec import Json, digest, strings
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
 from agent_provider.snowflake import looking, sql
 from agent_provider.snowflake.account import Account
-from agent_provider.snowflake.advice import with_advice
+from agent_provider.snowflake.advice import fix_for, with_advice
+from agent_provider.snowflake.concurrency import Memo
 from agent_provider.snowflake.session import Interrupted, Login, Refused, SessionLost, retrying
+
+
+class CopyRefused(AgentError):
+    pass
 
 
 class Copy(NamedTuple):
@@ -34,6 +39,7 @@ class Copies:
     def __init__(self, account: Account) -> None:
         self._account = account
         self._drops = ThreadPoolExecutor()
+        self._spellings = Memo[tuple[Name, str], Json | None]()
 
     @contextmanager
     def use(self, agent: Name, spec: Json, role: str | None = None) -> Iterator[Copy]:
@@ -51,7 +57,8 @@ class Copies:
         try:
             copy.login.execute(sql.create_temporary(name, spec))
         except Refused as error:
-            raise with_advice(error, "Snowflake refused a temporary copy of the spec", agent, None) from None
+            advised = with_advice(error, "Snowflake refused a temporary copy of the spec", fix_for(agent, None, error))
+            raise CopyRefused(str(advised)) from None
         except Interrupted:
             self._drops.submit(_drop, copy)  # It may have been made.
             raise
@@ -64,7 +71,7 @@ class Copies:
             with self.use(agent, spec) as copy:
                 return looking.parse_spec(copy.login.read(sql.describe(copy.name))[0])
 
-        return retrying(SessionLost, describe)
+        return self._spellings.get((agent, digest(spec)), lambda: retrying(SessionLost, describe))
 
     def keeps_dollars(self, agent: Name, spec: Json) -> bool:
         """`$$` travels as JSON escapes, and nobody has shown that Snowflake decodes them."""

@@ -1,4 +1,4 @@
-"""Every statement that we send. Nothing else quotes SQL.
+"""How SQL is quoted, and the statements about an agent and its versions. A property has its own in properties.py.
 
 Names are always quoted, so reserved words need no care. Values are literals, since agent DDL takes no binds.
 """
@@ -9,11 +9,12 @@ from typing import assert_never
 
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name, quote
+from agent_provider.definition.properties import COMMENT, PROFILE, SECURE, whole_values
 from agent_provider.definition.references import Kind, Target
 from agent_provider.definition.spec import MAX_SPEC_BYTES, Json, compact, wire_text
 from agent_provider.definition.text import to_yaml
+from agent_provider.deployed.evidence import LIVE, version_name
 from agent_provider.planning import steps
-from agent_provider.planning.existing import LAST, LIVE, version_name
 
 NO_SECONDARY_ROLES = "USE SECONDARY ROLES NONE"
 SHOW_INTELLIGENCES = "SHOW SNOWFLAKE INTELLIGENCES"
@@ -39,11 +40,12 @@ def literal(text: str) -> str:
 
 
 def _create(name: Name, step: steps.Create, spec_text: str) -> str:
+    comment, profile, secure = (step.values[each.key] for each in (COMMENT, PROFILE, SECURE))
     # Snowflake's grammar puts COPY GRANTS after the name, where real accounts refuse it.
     clauses = [
-        f"CREATE OR REPLACE {'SECURE ' if step.secure else ''}AGENT {identifier(*name)}",
-        *([f"COMMENT = {literal(step.comment)}"] if step.comment else []),
-        *([f"PROFILE = {literal(compact(step.profile))}"] if step.profile else []),
+        f"CREATE OR REPLACE {'SECURE ' if secure else ''}AGENT {identifier(*name)}",
+        *([f"COMMENT = {literal(comment)}"] if comment else []),
+        *([f"PROFILE = {literal(compact(profile))}"] if profile else []),
         *(["COPY GRANTS"] if step.copy_grants else []),
         f"FROM SPECIFICATION $${spec_text}$$",
     ]
@@ -55,26 +57,15 @@ def worksheet(agent: Definition) -> str:
     text = f"\n{to_yaml(agent.spec)}"
     if "$$" in text or len(text.encode()) > MAX_SPEC_BYTES:
         text = wire_text(agent.spec)
-    return _create(agent.name, steps.Create(agent.spec, agent.comment, agent.profile, agent.secure, True), text) + ";"
+    return _create(agent.name, steps.Create(agent.spec, whole_values(agent), True), text) + ";"
 
 
-def statement(name: Name, step: steps.Write, intelligence: str = "") -> str:
+def statement(name: Name, step: steps.AgentWrite) -> str:
     agent = identifier(*name)
     alter = f"ALTER AGENT {agent}"
     match step:
         case steps.Create():
             return _create(name, step, wire_text(step.spec))
-        case steps.SetComment(comment):
-            return f"{alter} SET COMMENT = {literal(comment)}"
-        case steps.SetProfile(profile):
-            return f"{alter} SET PROFILE = {literal(compact(profile))}"
-        case steps.SetTag(tag, value):
-            change = (
-                f"UNSET TAG {identifier(*tag)}" if value is None else f"SET TAG {identifier(*tag)} = {literal(value)}"
-            )
-            return f"{alter} {change}"
-        case steps.SetSecure(secure):
-            return f"{alter} SET SECURE = {str(secure).upper()}"
         case steps.SetVersionComment(version, comment):
             return f"{alter} MODIFY VERSION {version_name(version)} SET COMMENT = {literal(comment)}"
         case steps.AddLive():
@@ -85,18 +76,6 @@ def statement(name: Name, step: steps.Write, intelligence: str = "") -> str:
             return f"{alter} COMMIT COMMENT = {literal(comment)}"
         case steps.SetDefault(version):
             return f"{alter} SET DEFAULT_VERSION = {literal(version)}"
-        case steps.SetAlias(alias, version):
-            return f"{alter} MODIFY VERSION {quote(version) if version == LAST else version} SET ALIAS = {quote(alias)}"
-        case steps.UnsetAlias(alias):
-            return f"{alter} MODIFY VERSION {identifier(alias)} UNSET ALIAS"
-        case steps.SetGrant(grant, held):
-            grantee = f"{'DATABASE ROLE' if len(grant.grantee) > 1 else 'ROLE'} {identifier(*grant.grantee)}"
-            verb, direction = ("GRANT", "TO") if held else ("REVOKE", "FROM")
-            return f"{verb} {grant.privilege} ON AGENT {agent} {direction} {grantee}"
-        case steps.SetListed(listed):
-            return (
-                f"ALTER SNOWFLAKE INTELLIGENCE {identifier(intelligence)} {'ADD' if listed else 'DROP'} AGENT {agent}"
-            )
         case steps.Drop():
             return f"DROP AGENT IF EXISTS {agent}"
         case _:
@@ -121,11 +100,6 @@ def show_versions(name: Name) -> str:
 
 def show_grants(name: Name) -> str:
     return f"SHOW GRANTS ON AGENT {identifier(*name)}"
-
-
-def show_tags(name: Name) -> str:
-    arguments = f"{literal(identifier(*name))}, 'CORTEX AGENT'"
-    return f"SELECT * FROM TABLE({identifier(name.database)}.INFORMATION_SCHEMA.TAG_REFERENCES({arguments}))"
 
 
 def download(name: Name, version: str, folder: Path) -> str:

@@ -193,7 +193,7 @@ def test_a_rollback_passes_over_what_was_undone_rolled_back_or_a_draft(team, emu
         team.rollback()
         assert responses(emulator) == [response] * 3
     assert "draft: draft finished" in notes(emulator) and "draft" not in served
-    assert "no earlier version" in team.rollback(code=1).stderr
+    assert "no earlier release" in team.rollback(code=1).stderr
     assert "already serves" in team.rollback("--to", "VERSION$1").stderr
     team.rollback("--to", "5")
     assert responses(emulator) == ["three"] * 3
@@ -240,25 +240,25 @@ def test_a_rollback_changes_nothing_unless_it_may_and_can(team, emulator):
 
 
 @pytest.mark.parametrize("account", READABLE)
-def test_up_respects_a_rollback_until_the_next_release(team, emulator, account):
+def test_up_respects_a_rollback_until_it_is_answered(team, emulator, account):
     emulator.script = script_of(account)
     team.release("one", "two", "three")
     team.rollback("--to", "1")
     team.up()
-    with pytest.raises(AgentError, match=r"EMULATOR rolled this spec back.*Revert the agent's file"):
+    with pytest.raises(AgentError, match=r"(?s)EMULATOR rolled the agent back.*Revert the file"):
         team.up(refresh=True)
 
     emulator.script.replies = [Reply(error="The model is down")]
-    with pytest.raises(AgentError, match="gate stopped"):
+    with pytest.raises(AgentError, match="rolled the agent back"):
         team.release("two")
+    with pytest.raises(AgentError, match="gate stopped"):
+        team.release("three", revision="data mended")
     team.release("one")
     assert (runs(emulator.statements), len(notes(emulator)), team.status(code=0)["state"]) == ([], 4, "in sync")
+    with pytest.raises(AgentError, match="gate stopped"):
+        team.release("three")
 
     emulator.script.replies = []
-    with pytest.raises(AgentError, match="rolled this spec back"):
-        team.release("three")
-    team.release("three", revision="data mended")
-    assert len(runs(emulator.statements)) == 2
     team.release("three")
     assert responses(emulator) == ["three"] * 3
 
@@ -337,7 +337,7 @@ def test_the_first_release_after_a_take_over_can_be_rolled_back_to_what_users_ha
 
 def test_a_rollback_stops_if_the_agent_changed_while_a_person_was_asked(team, emulator, monkeypatch):
     team.release("one", "two")
-    monkeypatch.setattr("agent_provider.cli.commands.rollback._agrees", lambda: edit_live(emulator, "theirs") or True)
+    monkeypatch.setattr("agent_provider.cli.commands.rollback._agrees", lambda _: edit_live(emulator, "theirs") or True)
     assert "changed while you were asked" in team.cli("rollback", "helper", code=1).stderr
     assert writes(emulator.statements) == []
 
@@ -346,9 +346,9 @@ def test_a_spec_stays_rolled_back_when_its_version_is_dropped_or_has_an_older_tw
     team.release("good", "bad", "good", "bad")
     team.rollback()
     emulator.sql(f"ALTER AGENT {NAME} DROP VERSION VERSION$4")
-    with pytest.raises(AgentError, match="rolled this spec back"):
+    with pytest.raises(AgentError, match="rolled the agent back"):
         team.up(refresh=True)
-    assert "no earlier version" in team.rollback(code=1).stderr
+    assert "no earlier release" in team.rollback(code=1).stderr
 
 
 @pytest.mark.parametrize("fixed", [False, True])
@@ -378,7 +378,7 @@ def test_a_rollback_does_not_write_dollars_that_the_account_would_garble(team, e
     emulator.publish(NAME)
     team.write("two")
     team.up(refresh=True)
-    assert "SET DEFAULT_VERSION = 'VERSION$2'" in team.rollback(code=1).stderr
+    assert "SET DEFAULT_VERSION = 'VERSION$2'" in team.rollback("--to", "2", code=1).stderr
     assert writes(emulator.statements) == []
 
 

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import pytest
+from agent_provider.planning.existing import Existing, Version
 
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.names import Name
-from agent_provider.planning.existing import Existing, Version
+from agent_provider.deployed.mark import Claim
+from agent_provider.deployed.note import Note, Origin, Progress
 from agent_provider.planning.gating import Callees, Choice, Move, OnFailure, choose_move, choose_tests, shipped_after
-from agent_provider.planning.mark import Claim
-from agent_provider.planning.note import Note, Origin, Progress
 from agent_provider.planning.record import ANY_CASES, Record, Shipped, Snapshot, cases_digest
 from support.samples import spec
 

@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 import pytest
+from agent_provider.planning.existing import Existing, Version
 from hypothesis import given
 
 from agent_provider.definition.agent import Definition, Grant
 from agent_provider.definition.names import Name
+from agent_provider.definition.properties import declared_by, value_digests
+from agent_provider.deployed.mark import Claim, Mark, SpecAtVersion, label_name, read_mark, with_mark
+from agent_provider.deployed.note import Note, Origin, Progress, read_note, with_note, without_labels
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
-from agent_provider.planning.existing import Existing, Version
-from agent_provider.planning.mark import Claim, Mark, SpecAtVersion, label_name, read_mark, with_mark
-from agent_provider.planning.note import Note, Origin, Progress, read_note, with_note, without_labels
 from agent_provider.planning.planner import Goal, plan, plan_labels, plan_retirement
-from agent_provider.planning.properties import declared_by, value_digests
 from support.samples import spec, texts
 
 CLAIM = Claim("stack1", "res.1")

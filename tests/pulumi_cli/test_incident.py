@@ -25,7 +25,7 @@ def test_a_bad_merge_is_seen_rolled_back_and_reverted(workspace, emulator):
     assert re.search(r"VERSION\$2 \(served\) .* PRODUCTION\nVERSION\$1 ", cli("history", "helper").stdout)
     cli("rollback", "helper", "--yes")
     assert "rolled back" in cli("status", "--check", code=1).stdout
-    assert "rolled this spec back" in workspace.up("--refresh", fails=True)
+    assert "rolled the agent back" in workspace.up("--refresh", fails=True)
     assert responses(emulator) == ["good"] * 3
 
     workspace.git("revert", "--no-edit", "HEAD")

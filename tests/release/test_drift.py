@@ -79,7 +79,7 @@ def test_a_spec_that_cannot_be_read_has_not_changed(engine, emulator):
 def test_an_edit_made_while_the_gate_runs_is_kept(engine, emulator):
     engine.up(spec=spec("one"), smoke=[CASE])
     emulator.after_statement = lambda sql: runs([sql]) and edit_live(emulator, "theirs")
-    with pytest.raises(AgentError, match="its spec was edited"):
+    with pytest.raises(AgentError, match="a draft was saved"):
         engine.up(spec=spec("two"), smoke=[CASE])
     assert response_of(emulator) == "theirs"
 

@@ -151,7 +151,7 @@ def test_only_the_step_back_skips_the_gate(engine, emulator):
 
     with pytest.raises(AgentError, match="gate stopped"):
         engine.up(spec=spec("three"), smoke=[CASE])
-    with pytest.raises(AgentError, match="stays live, and fails its smoke cases"):
+    with pytest.raises(AgentError, match="gate stopped"):
         engine.up(spec=spec("two"), smoke=[CASE, EXACT])
 
 

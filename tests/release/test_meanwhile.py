@@ -84,7 +84,7 @@ def test_an_undo_leaves_what_somebody_did_during_the_probe(emulator, account):
         emulator.sql(f"ALTER AGENT {NAME} SET COMMENT = 'theirs'")
 
     once_after(emulator, "DATA_AGENT_RUN", edit)
-    with pytest.raises(AgentError, match=r"VERSION\$3 was published, which was kept"):
+    with pytest.raises(AgentError, match=r"VERSION\$3 was published; `comment` was changed, which was kept"):
         engine.up(spec=spec("two"), comment="New", smoke=[CASE])
     assert (responses(emulator), emulator.agent(NAME).comment) == (["theirs"] * 3, "theirs")
 
@@ -189,20 +189,20 @@ def test_a_draft_that_describe_hides_is_found_in_its_file(engine, emulator):
     for response in ("zero", "one"):
         engine.up(spec=spec(response))
     edit_live(emulator, "theirs")
-    with pytest.raises(AgentError, match="its spec was edited"):
+    with pytest.raises(AgentError, match="a draft was saved"):
         engine.up(spec=spec("two"))
     assert engine.refresh()["spec"] == {"instructions.response": "theirs"}
 
 
 @pytest.mark.parametrize("downloads", ["refused", "hangs"])
 def test_a_release_does_not_depend_on_a_download_and_tries_one_once(engine, emulator, monkeypatch, downloads):
-    monkeypatch.setattr("agent_provider.snowflake.versions.DOWNLOAD_TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr("agent_provider.snowflake.downloads.DOWNLOAD_TIMEOUT_SECONDS", 0.5)
     for response in ("zero", "one"):
         engine.up(spec=spec(response), smoke=[CASE])
     emulator.script.downloads = downloads
     engine.up(spec=spec("two"), smoke=[CASE])
     assert (response_of(emulator), sum(each.startswith("GET") for each in emulator.statements)) == ("two", 1)
-    assert "draft may have gone unseen" in engine.messages[-1]
+    assert "kept, unpublished, as VERSION$3" in engine.messages[-1]
 
 
 def test_a_draft_saved_between_the_statements_of_the_read_back_is_not_taken_for_a_respelling(emulator, monkeypatch):
@@ -215,7 +215,7 @@ def test_a_draft_saved_between_the_statements_of_the_read_back_is_not_taken_for_
         once_after(emulator, "SHOW VERSIONS", lambda: edit_live(emulator, "draft"))
 
     once_after(emulator, "ADD LIVE VERSION", save_draft_after_the_listing)
-    with pytest.raises(AgentError, match="did not read back as it was written: the spec was edited"):
+    with pytest.raises(AgentError, match="changed the agent meanwhile: a draft was saved"):
         engine.up(spec=spec("two"))
     assert responses(emulator)[1] == "draft"
     assert engine.refresh()["spec"]

@@ -4,12 +4,12 @@ import pytest
 from pulumi import Output
 
 from agent_provider import Agent, SmokeTest
+from agent_provider.deployed.note import read_note
 from agent_provider.emulator import Fault, Reply
 from agent_provider.errors import AgentError
-from agent_provider.planning.note import read_note
 from agent_provider.resources import host
 from support.engine import Engine
-from support.samples import CASE, NAME, calling, notes, response_of, runs, spec, writes
+from support.samples import CASE, NAME, calling, notes, response_of, runs, spec, what_users_have, writes
 
 POLITE = {"name": "polite", "ask": "Hello?", "expect": {"not_contains": ["rude"]}}
 EXACT = {"name": "exact", "ask": "Revenue?", "expect": {"contains": ["instructions"]}}
@@ -86,14 +86,30 @@ def test_a_probe_that_cannot_be_asked_undoes_nothing_and_leaves_no_up_green(engi
     assert response_of(emulator) == ("two" if then == "passes" else "one")
 
 
-def test_changed_cases_are_asked_of_the_deployed_agent_and_undo_nothing(engine, emulator):
-    engine.up(spec=spec("rude"), smoke=[CASE])
+@pytest.mark.parametrize("gate", [True, False])
+def test_a_role_whose_new_case_fails_gets_no_grant(engine, emulator, gate):
+    engine.settings["gate"] = gate
+    engine.up(spec=spec("rude"), smoke=[CASE], evals=EVALS)
+    before = what_users_have(emulator)
+    file = {"smoke": [CASE, POLITE | {"role": "intern"}], "grants": {"usage": "intern"}, "comment": "New"}
     for _ in range(2):
-        with pytest.raises(AgentError, match="stays live, and fails its smoke cases"):
-            engine.up(spec=spec("rude"), smoke=[CASE, POLITE], comment="New")
-        assert (len(probes(emulator)), emulator.agent(NAME).comment) == (2, "New")
-    engine.up(spec=spec("rude"), smoke=[CASE])
-    assert (runs(emulator.statements), emulator.agent(NAME).comment) == ([], "")
+        with pytest.raises(AgentError, match="gate stopped" if gate else r"(?s)fails its smoke cases.*was undone"):
+            engine.up(spec=spec("rude"), evals=EVALS, **file)
+        assert (what_users_have(emulator), len(runs(emulator.statements))) == (before, 2)
+        assert bool(writes(emulator.statements)) != gate
+    engine.up(spec=spec("rude"), smoke=[CASE], evals=EVALS)
+    assert runs(emulator.statements) == []
+
+
+def test_changed_cases_are_gated_and_only_a_new_role_is_probed_and_their_revert_is_not_gated(engine, emulator):
+    engine.up(spec=spec(), smoke=[CASE])
+    engine.up(spec=spec(), smoke=[CASE, POLITE | {"role": "intern"}], grants={"usage": "intern"})
+    assert (len(runs(emulator.statements)), len(probes(emulator)), len(notes(emulator))) == (3, 1, 1)
+    emulator.script.replies = [Reply(error="The model is down")]
+    engine.up(spec=spec(), smoke=[CASE])
+    assert runs(emulator.statements) == probes(emulator) and "after going back" in engine.messages[-1]
+    with pytest.raises(AgentError, match="gate stopped"):
+        engine.up(spec=spec(), smoke=[CASE, POLITE | {"role": "intern"}], grants={"usage": "intern"})
 
 
 def test_a_spec_that_never_passed_these_cases_is_gated(engine, emulator):
@@ -188,9 +204,9 @@ def test_a_note_says_where_a_version_came_from(engine, emulator, monkeypatch, wo
 
     first, second = (read_note(version.comment) for version in emulator.agent(NAME).versions)
     commit = (workspace.path / ".git" / (workspace.read(".git/HEAD").split()[1])).read_text()[:12]
-    assert (first.commit, first.dirty, first.by, first.stack) == (commit, False, "EMULATOR", engine.stack_id)
-    assert (second.commit, second.dirty, second.by, second.stack_name) == (commit, True, "on-call", "cortex-agents/dev")
-    assert "1/1" in second.tests
+    assert (*first.provenance[:3], first.stack) == (commit, False, "EMULATOR", engine.stack_id)
+    assert (*second.provenance[:3], second.stack_name) == (commit, True, "on-call", "cortex-agents/dev")
+    assert "1/1" in second.provenance.tests
 
 
 def test_a_hold_leaves_the_agent_exactly_as_it_is(engine, emulator):

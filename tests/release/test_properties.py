@@ -5,9 +5,10 @@ from dataclasses import fields
 import pytest
 
 from agent_provider.definition.agent import Definition
+from agent_provider.definition.properties import PROPERTIES
 from agent_provider.errors import AgentError
-from agent_provider.planning.properties import IN_ACCOUNT, PROPERTIES
 from agent_provider.resources import state
+from agent_provider.snowflake.properties import STORED
 from support.engine import Engine
 from support.samples import CASE, NAME, create_by_hand, runs, spec, writes
 
@@ -49,7 +50,7 @@ def test_a_property_survives_state_is_planned_drifts_and_shows_in_a_review(engin
     (loaded,) = engine.load({"helper": file}).agents.values()
     assert state.load(engine.outputs)[0].definition == loaded.definition
 
-    if row in IN_ACCOUNT:
+    if row.key in STORED:
         assert engine.refresh() == {}
         emulator.sql(edit)
         assert engine.refresh() == {row.key: None}

@@ -1,84 +1,84 @@
-"""Deploys, people, a second stack and faults, in any order, and people in the middle of deploys."""
+"""Deploys, people, rollbacks, a second stack and faults, in any order, and people between any two statements.
+
+An example is a seed, and gives the same statements in the same order on every run. The model knows nothing of marks,
+notes or pictures.
+"""
 
 import os
-from contextlib import suppress
+import random
+from dataclasses import dataclass, field
 
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+import pytest
 
-from agent_provider.emulator import Emulator, Fault
-from agent_provider.emulator.lexer import Refusal
+from agent_provider.emulator import Emulator, Fault, Reply
 from agent_provider.errors import AgentError
+from support import people
 from support.engine import Engine
-from support.samples import NAME, WRITE, calling, create_by_hand, edit_live, every_account, responses, script_of, spec
+from support.ordering import seeded_order
+from support.people import TAG, facets, facets_of
+from support.samples import ACCOUNTS, NAME, WRITE, calling, create_by_hand, responses, script_of, spec
 
-CALLER = "DB.S.CALLER"
+STEPS = 12
 POLITE = {"name": "polite", "ask": "Hello?", "expect": {"not_contains": "rude"}}
-
-files = st.fixed_dictionaries(
-    {"spec": st.sampled_from(["a", "b", "c", "rude"]).map(spec)},
-    optional={
-        "comment": st.sampled_from(["x", "y"]),
-        "grants": st.just({"usage": ["declared"]}),
-        "alias": st.just("production"),
-        "intelligence": st.booleans(),
-        "smoke": st.just([POLITE]),
-    },
-)
-callers = st.none() | st.sampled_from(["a", "rude"]).map(
-    lambda text: {"spec": calling("helper", text), "smoke": [POLITE]}
-)
-kinds = st.sampled_from(["error", "lose-reply", "lose-request", "expire-session", "throttle"])
-faults = st.builds(
-    Fault, kind=kinds, statement=st.just(WRITE), skip=st.integers(0, 6), times=st.sampled_from([1, None])
-)
+FULL = {"comment": "x", "grants": {"usage": ["declared"]}, "tags": {TAG: "x"}, "alias": "production", "smoke": [POLITE]}
+OTHERWISE = {"comment": "y", "tags": {TAG: "y"}, "intelligence": True}
+FAULTS = ["error", "error", "lose-reply", "lose-request", "expire-session", "throttle"]
 
 
-def save_draft(emulator):
-    edit_live(emulator, "draft")
+@dataclass
+class Up:
+    """What one `up` did to the agent."""
+
+    file: dict
+    before: dict
+    after: dict = field(default_factory=dict)
+    error: str = ""
+    sent: list = field(default_factory=list)
+    # What somebody did meanwhile, and after how many statements.
+    action: object = None
+    acted_at: int | None = None
+    decided: dict = field(default_factory=dict)
+    changed: dict = field(default_factory=dict)
+    # For each facet that a person had decided, the number of statements after which it was otherwise.
+    reversed_at: dict = field(default_factory=dict)
+
+    @property
+    def green(self):
+        return not self.error.startswith(NAME)
+
+    @property
+    def released(self):
+        return self.green and any(each.startswith('DESCRIBE AGENT "DB"."S"."HELPER"') for each in self.sent)
+
+    def since_action(self, end=None):
+        return (
+            [] if self.acted_at is None else [each for each in self.sent[self.acted_at : end] if "_GATE_" not in each]
+        )
+
+    @property
+    def acted_too_late(self):
+        """In or after the last look, which only labels follow."""
+        later = (each for each in self.since_action() if "SET COMMENT" not in each)
+        return not any(each.startswith(("ALTER", "GRANT", "REVOKE", "CREATE")) or "AGENT_RUN" in each for each in later)
 
 
-def publish(emulator):
-    emulator.publish(NAME)
+class World:
+    def __init__(self, emulator, chance):
+        self.emulator, self.chance, script = emulator, chance, emulator.script
+        # The gate stops the spec `rude`, and only the probe stops `broken`.
+        script.replies = [Reply(agent="HELPER$", spec="broken", error="down")]
+        self.stacks = [Engine(emulator, direct=True), Engine(emulator, direct=True, updateStrategy="replace")]
+        self.needs_download = script.readings.describes == "default"
+        self.drafts_are_hidden = self.needs_download and script.downloads != "allowed"
+        self.forget()
 
-
-def edit_and_publish(emulator):
-    edit_live(emulator, "theirs")
-    publish(emulator)
-
-
-def drop_oldest_version(emulator):
-    emulator.sql(f"ALTER AGENT {NAME} DROP VERSION {emulator.agent(NAME).versions[0].name}")
-
-
-def drop_newest_version(emulator):
-    emulator.sql(f"ALTER AGENT {NAME} DROP VERSION {emulator.agent(NAME).versions[-1].name}")
-
-
-def pin_oldest_version(emulator):
-    emulator.sql(f"ALTER AGENT {NAME} SET DEFAULT_VERSION = '{emulator.agent(NAME).versions[0].name}'")
-
-
-actions = st.sampled_from(
-    [save_draft, publish, edit_and_publish, drop_oldest_version, drop_newest_version, pin_oldest_version]
-)
-
-
-def response_in(file):
-    return file["spec"]["instructions"]["response"]
-
-
-class World(RuleBasedStateMachine):
-    def __init__(self, account):
-        super().__init__()
-        self.emulator = Emulator(script_of(account))
-        self.stacks = [Engine(self.emulator, direct=True), Engine(self.emulator, direct=True, updateStrategy="replace")]
-        script = self.emulator.script
-        self.drafts_are_hidden = script.readings.describes == "default" and script.downloads != "allowed"
-
-    def teardown(self):
-        self.emulator.close()
+    def forget(self):
+        # The stack whose `up` was last green, its file, and what users had when that stack last saw the agent.
+        self.owner, self.file, self.seen = None, None, {}
+        # What people have made of each facet since, and the spec of a rollback that the files have not answered.
+        self.decided, self.rolled_back = {}, None
+        # A release failed, and could not be undone.
+        self.unsettled = False
 
     @property
     def agent(self):
@@ -89,127 +89,245 @@ class World(RuleBasedStateMachine):
         comments = agent and "".join([agent.comment or "", *(version.comment or "" for version in agent.versions)])
         return agent is not None and not (stack.stack_id and stack.stack_id in comments)
 
+    def some_file(self):
+        chance = self.chance
+        others = {key: value for key, value in (FULL | OTHERWISE).items() if chance.random() < 0.5}
+        return chance.choice([FULL, FULL, FULL | others, others]) | {
+            "spec": spec(chance.choice([*"aabbcc", "rude", "broken"]))
+        }
+
+    def some_stack(self):
+        return self.owner if self.owner and self.chance.random() < 0.85 else self.chance.choice(self.stacks)
+
     def act(self, action):
-        if self.agent is not None:
-            with suppress(Refusal):
-                action(self.emulator)
+        decided, changed = people.do(action, self.emulator)
+        if self.owner:
+            if action is people.roll_back and decided:
+                self.rolled_back = None if decided["default"] == facets_of(self.file)["default"] else decided["default"]
+                self.decided = {f: value for f, value in self.decided.items() if f in ("comment", "grant", "tag")}
+            else:
+                if action in (people.drop_oldest_version, people.drop_newest_version):
+                    self.rolled_back = None
+                news = {f: value for f, value in decided.items() if f in changed and f in facets_of(self.file)}
+                self.decided = {f: value for f, value in self.decided.items() if f not in changed}
+                self.decided |= {f: value for f, value in news.items() if value != self.seen.get(f)}
+                if "default" in decided and action is not people.pin_oldest_version:
+                    self.decided.pop("live", None)  # The draft has become a version.
+        return decided, changed
 
-    def assert_nothing_lost(self, stack, before, foreign):
-        after = self.agent
-        if foreign:
-            assert after == before
-        elif before is not None:
-            assert [grant for grant in before.grants if grant[2] != "DECLARED" and grant not in after.grants] == []
-            if before.commits > 1 or "updateStrategy" not in stack.settings:
-                assert after.created_on == before.created_on
-                assert [v.spec for v in after.versions[: len(before.versions)]] == [v.spec for v in before.versions]
-            assert len(after.versions) <= len(before.versions) + 3  # What a take-over found, ours, and an undo.
+    def refresh(self, stack):
+        stack.refresh()
+        if stack is self.owner:
+            self.seen, hidden = facets(self.agent), self.drafts_are_hidden and self.agent and self.agent.commits > 1
+            self.decided = {f: value for f, value in self.decided.items() if f == "live" and hidden}
 
-    def assert_users_have(self, file, name=NAME):
-        found = responses(self.emulator, name)
-        assert found[0] == response_in(file)
-        # The one edit that cannot be seen, as the docs say.
-        assert set(found) - ({"draft"} if self.drafts_are_hidden else set()) == {response_in(file)}
+    def run(self, stack, file, caller, action, settings):
+        emulator, up = self.emulator, Up(file, facets(self.agent), action=action)
+        moment, mistakes = self.chance.randrange(self.chance.choice([12, 30, 60])), []
 
-    def deploy(self, stack, file, caller, refresh, **chosen):
-        """The names of the agents whose spec this run released. None if it failed."""
-        wanted = {"helper": file} | ({"caller": caller} if caller else {})
-        before = {name: resource.outputs["release_id"] for name, resource in stack.agents.items()}
+        def after_statement(_sql):
+            now, sent = facets(self.agent), len(emulator.statements)
+            for facet in (facet for facet, value in self.decided.items() if now.get(facet) != value):
+                up.reversed_at.setdefault(facet, sent)
+            if action and up.acted_at is None and sent > moment:
+                up.acted_at, emulator.after_statement = sent, lambda _: None
+                try:
+                    up.decided, up.changed = self.act(action)
+                except Exception as error:  # The release would take it for a failure of its own.
+                    mistakes.append(error)
+                emulator.after_statement = after_statement
+
+        emulator.after_statement = after_statement
         try:
-            stack.deploy(wanted, refresh=refresh, settings=chosen)
-        except AgentError:
-            return None
-        released = [name for name, each in stack.agents.items() if each.outputs["release_id"] != before.get(name)]
-        for name in released:
-            each = file if name == NAME else caller
-            assert not (response_in(each) == "rude" and "smoke" in each), "a spec shipped without passing its cases"
-        return released
+            stack.deploy({"helper": file} | ({"caller": caller} if caller else {}), settings=settings)
+        except AgentError as error:
+            up.error = str(error)
+        emulator.after_statement = lambda _: None
+        up.sent, up.after = list(emulator.statements), facets(self.agent)
+        if os.environ.get("SQL"):
+            print(
+                *(
+                    f"{i} {s[:24]}..{s[24:][12:110]}".replace(chr(10), " ")
+                    for i, s in enumerate(up.sent)
+                    if ("_GATE_" not in s and not s.startswith(("SHOW", "DESC", "SELECT"))) or s.startswith("SHOW VERS")
+                ),
+                sep="\n",
+            )
+        print("  ", up.error or "green", f"(acted after {up.acted_at})" * bool(action), up.after)
+        assert mistakes == [] and "unexpected" not in up.error
+        return up
 
-    @rule(
-        which=st.sampled_from([0, 0, 1]),
-        file=files,
-        caller=callers,
-        refresh=st.booleans(),
-        gate=st.booleans(),
-        fault=st.none() | faults,
-    )
-    def deploy_come_what_may(self, which, file, caller, refresh, gate, fault):
-        stack, before = self.stacks[which], self.agent
-        foreign = self.is_foreign_to(stack)
-        self.emulator.script.faults = [fault] if fault else []
-        released = self.deploy(stack, file, caller, refresh, gate=gate)
+    def deploy(self, stack, file, caller=None, action=None, **settings):
+        print("  up", self.stacks.index(stack), file, settings, action and action.__name__, self.emulator.script.faults)
+        start, foreign, stood = self.agent, self.is_foreign_to(stack), self.rolled_back
+        up = self.run(stack, file, caller, action, settings)
+        if foreign and "adopt" not in settings:
+            assert action or self.agent == start, "we changed an agent that is not ours"
+            return up
+        if start and not foreign and not action:
+            self.assert_history_is_whole(stack, start)
+        if stack is self.owner:
+            self.assert_no_decision_is_reversed(up, stood)
+        if up.released:
+            self.assert_users_have_the_file(up)
+            late = up.acted_at is not None and up.acted_too_late
+            decided = {f: value for f, value in self.decided.items() if (late or f == "live") and f in facets_of(file)}
+            self.forget()
+            self.owner, self.file, self.seen = stack, file, facets_of(file)
+            self.decided = {f: value for f, value in decided.items() if value != self.seen[f]}
+        elif up.green:
+            assert not (self.unsettled and stack is self.owner), "green after a release that could not be undone"
+        elif any(words in up.error for words in ("settles it", "no longer the one", "was kept, because")):
+            assert self.unsettled or action or self.emulator.script.faults or not self.owner, "it did not undo"
+            self.unsettled = True
+            if "grants" not in file:
+                self.decided.pop("grant", None)  # The file has taken the revoke on.
+        elif not self.unsettled:
+            self.assert_users_have_what_they_had(up)
+        self.decided = {facet: value for facet, value in self.decided.items() if up.after.get(facet) == value}
+        return up
+
+    def assert_history_is_whole(self, stack, before):
+        after = self.agent
+        assert [grant for grant in before.grants if grant[2] != "DECLARED" and grant not in after.grants] == []
+        if before.commits > 1 or "updateStrategy" not in stack.settings:
+            assert after.created_on == before.created_on
+            assert [v.spec for v in after.versions[: len(before.versions)]] == [v.spec for v in before.versions]
+
+    def could_have_seen(self, up, facet):
+        """Only an edit between our last look and our next statement can be missed."""
+        look = ["DESCRIBE AGENT", "SHOW VERSIONS", *(["GET "] if facet == "live" and self.needs_download else [])]
+        needed = {"grant": ["SHOW GRANTS"], "tag": ["TAG_REFERENCES"]}.get(facet, look)
+        between = "\n".join(up.since_action(up.reversed_at.get(facet)))
+        return facet not in up.changed or all(words in between for words in needed)
+
+    def assert_no_decision_is_reversed(self, up, rolled_back_to):
+        wanted, agent = {"grant": False} | facets_of(up.file), self.agent
+        for facet, value in self.decided.items():
+            if facet == "live" and self.drafts_are_hidden:
+                kept = map(people.response_of, (agent.live, *(version.spec for version in agent.versions)))
+                assert value in kept or facet in up.changed, "a hidden draft was lost"
+            elif facet == "live" and facet in up.changed and self.emulator.script.downloads != "allowed":
+                continue  # Beside a published version that cannot be read, it may be only kept.
+            elif value not in (up.after.get(facet), wanted.get(facet)):
+                assert not self.could_have_seen(up, facet), f"{facet} was reversed unseen"
+        answers = wanted["default"] in (rolled_back_to, up.before.get("default")) or "revision" in up.file
+        if rolled_back_to and not up.action and not answers:
+            assert (up.after, up.released) == (up.before, False), "a rollback was reversed"
+        # One that only takes back an edit, before the release has looked, is not in the release's way.
+        in_its_way = self.rolled_back or any(each.startswith("ALTER") for each in up.sent[: up.acted_at])
+        if up.action is people.roll_back and up.decided and wanted["default"] != up.decided["default"] and in_its_way:
+            assert up.after["default"] == up.after["live"] == up.decided["default"], "the rollback lost"
+
+    def assert_users_have_the_file(self, up):
+        wanted = facets_of(up.file)
+        excused = {*up.changed, *up.decided} if up.acted_too_late else set()
+        if self.drafts_are_hidden and up.after["live"].startswith("draft"):
+            excused.add("live")
+        wrong = {facet for facet, value in wanted.items() if up.after[facet] != value} - excused
+        assert not wrong, f"green, and users have another {wrong}"
+        is_new = wanted["default"] not in (up.before.get("default"), up.decided.get("default"))
+        assert not (wanted["default"] == "rude" and "smoke" in up.file and is_new), "a spec shipped untested"
+
+    def assert_users_have_what_they_had(self, up):
+        if not up.before:
+            assert not up.after or (up.action is people.change_comment and "bears no mark" in up.error)
+            return
+        theirs = up.changed | up.decided
+        for facet, value in ((facet, up.after.get(facet)) for facet in up.before):
+            allowed = [up.before[facet], theirs.get(facet, up.before[facet])]
+            if facet == "live" and ("default" in theirs or self.drafts_are_hidden):
+                allowed.append(up.after["default"])
+            if facet == "alias" and "default" in up.decided and up.action is not people.pin_oldest_version:
+                allowed.append(up.after["default"])
+            if facet == "alias" and up.action is people.drop_oldest_version:
+                allowed += [None, up.after["default"]]
+            if facet == "default" and up.action is people.pin_oldest_version:
+                allowed.append(people.response_of(self.agent.versions[0].spec))
+            assert value in allowed, f"red, and users have another {facet}"
+
+    # The rules
+
+    def deploy_come_what_may(self):
+        chance, stack = self.chance, self.some_stack()
+        if chance.random() < 0.3:
+            self.refresh(stack)
+        if chance.random() < 0.5:
+            kind, times = chance.choice(FAULTS), chance.choice([1, None])
+            self.emulator.script.faults = [Fault(kind=kind, statement=WRITE, skip=chance.randrange(9), times=times)]
+        caller = {"spec": calling("helper", chance.choice(["a", "rude"])), "smoke": [POLITE]}
+        self.deploy(stack, self.some_file(), caller if chance.random() < 0.2 else None, gate=chance.random() < 0.6)
         self.emulator.script.faults = []
-        self.assert_nothing_lost(stack, before, foreign)
-        if released is not None and (NAME in released or refresh):
-            self.assert_users_have(file)
-        if released and CALLER in released:
-            self.assert_users_have(caller, CALLER)
 
-    @rule(file=files, moment=st.integers(0, 24), action=actions)
-    def deploy_while_somebody_works(self, file, moment, action):
-        stack, statements, acted = self.stacks[0], self.emulator.statements, []
+    def deploy_while_somebody_works(self):
+        stack = self.some_stack()
+        if self.chance.random() < 0.6:
+            self.refresh(stack)
+        self.deploy(stack, self.some_file(), action=self.chance.choice([*people.ACTIONS, *[people.roll_back] * 3]))
 
-        def interfere(_sql):
-            with self.emulator.lock:
-                if len(statements) > moment and not acted:
-                    acted.append(len(statements))
-                    self.act(action)
+    def somebody_works(self):
+        action = self.chance.choice([*people.ACTIONS, people.roll_back])
+        print("  ", action.__name__, self.act(action))
 
-        self.emulator.after_statement = interfere
-        released = self.deploy(stack, file, None, refresh=True)
-        self.emulator.after_statement = lambda _: None
-        if released and NAME in released:
-            later = "".join(statements[acted[0] :]) if acted else "MODIFY LIVE"
-            if any(word in later for word in ("MODIFY LIVE", " COMMIT ", "CREATE OR REPLACE")) or not stack.refresh():
-                self.assert_users_have(file)
+    def a_hold_changes_nothing(self):
+        before, stack = self.agent, self.owner
+        if stack and stack.agents:
+            try:
+                stack.deploy({"helper": self.some_file()}, settings={"overrides": {"helper": {"hold": True}}})
+            except AgentError as error:
+                assert "cannot be held" in str(error)
+            assert self.agent == before
 
-    @rule(file=files)
-    def a_run_with_no_fault_converges(self, file):
-        if response_in(file) == "rude":
-            file = {key: value for key, value in file.items() if key != "smoke"}
-        stack, before = self.stacks[0], self.agent
+    def a_run_with_no_fault_converges(self):
+        stack, file = self.stacks[0], self.some_file() | {"spec": spec(self.chance.choice("abc"))}
         adopt = [{"name": "helper", "overwrite": True, "from": self.stacks[1].stack_id or ""}]
-        ours = not self.is_foreign_to(stack) and before is not None and before.commits == len(before.versions)
-        stack.deploy({"helper": file}, refresh=True, settings={"adopt": adopt})
-
-        agent = self.agent
-        self.assert_users_have(file)
-        assert agent.live is not None
-        assert (agent.comment or "") == file.get("comment", "")
-        assert "grants" not in file or ["USAGE", "ROLE", "DECLARED"] in agent.grants
-        assert "alias" not in file or agent.versions[-1].alias == "PRODUCTION"
-        assert not file.get("intelligence") or agent.listed
+        self.refresh(stack)
+        assert self.deploy(stack, file | {"revision": people.fresh("revision")}, adopt=adopt).released
+        assert responses(self.emulator) == [facets_of(file)["default"]] * 3
+        assert self.agent.live is not None and self.agent.listed >= file.get("intelligence", False)
         assert stack.refresh() == {}
-        if ours:
-            self.assert_nothing_lost(stack, before, foreign=False)
 
-    @rule(which=st.sampled_from([0, 1]))
-    def destroy(self, which):
-        stack, before = self.stacks[which], self.agent
-        foreign = self.is_foreign_to(stack)
-        stack.destroy()
-        assert not foreign or self.agent == before
-
-    @rule(action=actions)
-    def somebody_works(self, action):
-        self.act(action)
-
-    @rule(statement=st.sampled_from([
-        f"ALTER AGENT {NAME} SET PROFILE = '{{\"color\": \"red\"}}'",
-        f"GRANT MONITOR ON AGENT {NAME} TO ROLE FINANCE",
-        f"REVOKE USAGE ON AGENT {NAME} FROM ROLE DECLARED",
-        f"DROP AGENT {NAME}",
-    ]))  # fmt: skip
-    def worksheet(self, statement):
-        self.act(lambda emulator: emulator.sql(statement))
-
-    @precondition(lambda self: self.agent is None)
-    @rule()
-    def somebody_takes_the_name(self):
-        create_by_hand(self.emulator, "theirs")
+    def it_is_destroyed_dropped_or_replaced(self):
+        stack, before = self.chance.choice([*self.stacks, None]), self.agent
+        if stack is None:
+            self.emulator.sql(f"DROP AGENT IF EXISTS {NAME}")
+            if self.chance.random() < 0.5:
+                create_by_hand(self.emulator, "theirs")
+        else:
+            foreign = self.is_foreign_to(stack)
+            try:
+                stack.destroy()
+            except AgentError as error:
+                assert "failed half way, and the agent stays" in str(error)
+            assert not foreign or self.agent == before
+        if stack in (None, self.owner) or self.agent is None:
+            self.forget()
 
 
-@every_account
-def test_a_green_up_means_that_users_have_the_files_spec(account):
-    examples = int(os.environ.get("STATEFUL_EXAMPLES", "15"))
-    run_state_machine_as_test(lambda: World(account), settings=settings(max_examples=examples, stateful_step_count=20))
+RULES = {
+    World.deploy_come_what_may: 8,
+    World.deploy_while_somebody_works: 8,
+    World.somebody_works: 6,
+    World.a_run_with_no_fault_converges: 3,
+    World.a_hold_changes_nothing: 1,
+    World.it_is_destroyed_dropped_or_replaced: 1,
+}
+
+
+def examples():
+    """`STATEFUL_EXAMPLES=2000` searches longer. A failure prints the steps that led to it."""
+    return range(int(os.environ.get("STATEFUL_EXAMPLES", "60")))
+
+
+@pytest.mark.parametrize("seed", examples())
+def test_every_promise_holds_after_every_step(seed):
+    chance, account = random.Random(seed), list(ACCOUNTS)[seed % len(ACCOUNTS)]
+    with Emulator(script_of(account)) as emulator, seeded_order(seed):
+        print(account)
+        world = World(emulator, chance)
+        stack = world.stacks[chance.random() < 0.15]
+        for response in chance.choice(["", "a", "ab", "ab", "abc"]):
+            assert world.deploy(stack, FULL | {"spec": spec(response)}).released
+        for rule in chance.choices(list(RULES), list(RULES.values()), k=STEPS):
+            print(rule.__name__)
+            rule(world)

@@ -10,11 +10,11 @@ from dataclasses import fields
 import pytest
 
 from agent_provider.definition.agent import Definition
+from agent_provider.definition.properties import PROPERTIES
 from agent_provider.loading.agent_model import AgentFile, Expect, SmokeCase
 from agent_provider.loading.project import Project
 from agent_provider.loading.settings import Policy, Settings
 from agent_provider.loading.validation import keys_of
-from agent_provider.planning.properties import PROPERTIES
 from agent_provider.review.comparison import compare
 from agent_provider.review.render import render
 from support.reviews import TextFiles, project, stack

@@ -64,7 +64,7 @@ def test_a_smoke_test_of_format_1_keeps_its_results():
 
 
 def test_a_newer_format_is_refused(stored, tmp_path):
-    stored.outputs["__record"] = "3:whatever"
+    stored.outputs["__record"] = "4:whatever"
     with pytest.raises(AgentError, match="Upgrade the package"):
         stored.refresh()
     with pytest.raises(SetupError, match="Upgrade the package"):

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import strategies as st
 
+from agent_provider.deployed.mark import read_mark
+from agent_provider.deployed.note import read_note
 from agent_provider.emulator import Readings, Script
 from agent_provider.emulator.runs import served_spec
-from agent_provider.planning.mark import read_mark
-from agent_provider.planning.note import read_note
 
 ROOT = Path(__file__).parents[2]
 NAME = "DB.S.HELPER"

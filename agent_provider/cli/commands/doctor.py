@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -74,18 +74,27 @@ def _examine(examination: Examination) -> None:
             examination.run()
     except BaseException:
         with _on_signals(signal.SIG_IGN):
-            say("Stopping. The scratch agents are dropped first.")
+            _say_if_heard("Stopping. The scratch agents are dropped first.")
             for drop in examination.clean_up().advice:
-                say(f"a scratch agent may be left. Run: {drop}", "error")
+                _say_if_heard(f"a scratch agent may be left. Run: {drop}", "error")
         raise
     with _on_signals(signal.SIG_IGN):
         examination.clean_up()
 
 
+def _say_if_heard(message: str, severity: str = "") -> None:
+    """Whatever stopped us may have closed the terminal too, or ended the program that reads our output."""
+    with suppress(OSError):
+        say(message, severity)
+
+
 @contextmanager
 def _on_signals(handler: Any) -> Iterator[None]:
-    """A CI job is cancelled with SIGTERM, and a person presses Ctrl-C more than once."""
-    earlier = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
+    """A CI job is cancelled with SIGTERM, a terminal closes with SIGHUP, and a person presses Ctrl-C more than once."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        numbers.append(signal.SIGHUP)
+    earlier = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield
     finally:

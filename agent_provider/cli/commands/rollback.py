@@ -1,60 +1,175 @@
 """`cortex-agents rollback`."""
 
+import re
 import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
 from agent_provider.cli import options
 from agent_provider.cli.connecting import open_account
-from agent_provider.cli.naming import VERSION, named_agent
-from agent_provider.cli.output import say
-from agent_provider.cli.versions import commit_text, show_difference, spec_difference, version_facts
+from agent_provider.cli.naming import VERSION, name_in, stack_in_any_state, stack_label
+from agent_provider.cli.output import count, say
+from agent_provider.cli.project import open_project
+from agent_provider.cli.versions import commit_text, show_difference, show_versions, spec_difference
+from agent_provider.definition.agent import Definition
+from agent_provider.definition.names import Name
 from agent_provider.errors import AgentError
-from agent_provider.release.rolling_back import Proposal, roll_back
+from agent_provider.loading.nodes import from_python
+from agent_provider.loading.policy import spec_violations
+from agent_provider.loading.problems import Place
+from agent_provider.loading.stack import Stack
+from agent_provider.planning.rollback import served_commit
+from agent_provider.release.probing import why_it_cannot_run
+from agent_provider.release.rolling_back import NoGoodRelease, Proposal, propose, roll_back
+from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.concurrency import map_at_once
+from agent_provider.snowflake.copies import Copies
+from agent_provider.status.surveying import agents_beside
+
+T = TypeVar("T")
+
+
+def _sha(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"[0-9a-fA-F]{4,64}", text):
+        raise click.BadParameter(f"{text!r} is not a commit's hash. Copy it from `cortex-agents status`")
+    return text and text.lower()
 
 
 @click.command("rollback")
 @options.one_stack
-@click.argument("agent")
-@click.option("--to", type=VERSION, help="By default, the latest earlier version that has another spec.")
+@click.argument("agents", nargs=-1, metavar="[AGENT]...")
+@click.option("--commit", metavar="SHA", callback=_sha, help="Every agent whose served release this commit made.")
+@click.option("--to", type=VERSION, help="For one agent. By default, its latest earlier good release.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @options.json_file
-def command(stack: str, agent: str, to: int | None, yes: bool, json_file: Path | None) -> None:
-    """Serve an earlier version's spec again, with no test and no Pulumi run."""
-    named = named_agent(stack, agent)
+def command(
+    stack: str, agents: tuple[str, ...], commit: str | None, to: int | None, yes: bool, json_file: Path | None
+) -> None:
+    """Serve an earlier release's spec again, with no gate and no Pulumi run."""
+    if bool(agents) == bool(commit):
+        raise click.UsageError("name the agents, or give --commit SHA, but not both")
+    if to is not None and len(agents) != 1:
+        raise click.UsageError("each agent numbers its own versions, so --to goes with one agent")
+    project = open_project()
+    loaded, label = stack_in_any_state(project, stack), stack_label(project, stack)
+    names = list(dict.fromkeys(name_in(loaded, text) for text in agents))
+    errors: dict[Name, str] = {}
 
-    def confirm(proposal: Proposal) -> bool:
-        existing, target = proposal.existing, proposal.target
-        facts = version_facts(existing, target)
-        if proposal.resumed:
-            say(f"A rollback of {named.name} to {target.name} did not finish. This finishes that one, and no other.")
-        say(f"{named.name} goes back to the spec of {target.name} ({facts['time']}, commit {commit_text(facts)}):")
-        left = existing.live if existing.served.matches(proposal.spec) else existing.served
-        if left.data is None:
-            say("  What it serves now cannot be read.")
-        else:
-            show_difference(spec_difference(left.data, proposal.spec.data or {}), err=True)
-        if proposal.keeps_draft:
-            say("Its draft is kept as a version, and is not published.")
-        if not yes and not _agrees():
+    with open_account(loaded.config) as account, Copies(account) as copies:
+        names = _released_by(commit, account, loaded, label) if commit else names
+        proposals = _for_each(names, lambda name: propose(account, copies, name, label, to), errors)
+        needed = [name for name, proposal in proposals.items() if proposal.is_needed]
+        for name, proposal in proposals.items():
+            _show(proposal, loaded) if name in needed else _say_served(proposal)
+        if needed and not yes and not _agrees(len(needed)):
             raise AgentError("nothing was changed. Answer y, or pass --yes")
-        return not yes
+        made = _for_each(needed, lambda name: roll_back(proposals[name], waited=not yes).name, errors)
+        for name, version in made.items():
+            say(f"{name} now serves {version}, which has the spec of {proposals[name].target.name}.")
+        if made:
+            say(
+                "Next: bring the files into line with that, as with `git revert`, and run `pulumi up`. "
+                "Until then, no `up` brings the other spec back."
+            )
+        _for_each(made, lambda name: _require_it_runs(proposals[name], loaded), errors)
 
-    with open_account(named.config) as account:
-        proposal, version = roll_back(account, named.name, named.stack_label, to, confirm)
-    target = proposal.target.name
-    options.write_json(json_file, {"agent": str(named.name), "restored": target, "version": version and version.name})
-    if version is None:
-        say(f"{named.name} already serves the spec of {target}. Nothing was changed.")
+    report = {
+        str(name): {
+            "restored": proposals[name].target.name if name in proposals else None,
+            "version": made.get(name),
+            "error": errors.get(name),
+        }
+        for name in names
+    }
+    only = {"agent": str(names[0]), **report[str(names[0])]} if len(agents) == 1 else {}
+    options.write_json(json_file, only | {"agents": report})
+    if errors and len(names) > 1:
+        say(
+            f"{len(made)} of {count(len(names), 'agent')} went back. See above for: {', '.join(map(str, errors))}",
+            "error",
+        )
+    sys.exit(1 if errors else 0)
+
+
+def _for_each(names: Iterable[Name], action: Callable[[Name], T], errors: dict[Name, str]) -> dict[Name, T]:
+    """In an incident, an agent that cannot go back must not hold up the others."""
+
+    def attempt(name: Name) -> tuple[Name, T | AgentError]:
+        try:
+            return name, action(name)
+        except AgentError as error:
+            return name, error
+
+    done = {}
+    for name, outcome in map_at_once(attempt, names):
+        if not isinstance(outcome, AgentError):
+            done[name] = outcome
+            continue
+        if str(outcome) not in errors.values():  # A login fails for all alike.
+            say(str(outcome), "error")
+        errors[name] = str(outcome)
+        if isinstance(outcome, NoGoodRelease):
+            show_versions(outcome.picture, err=True)
+    return done
+
+
+def _released_by(sha: str, account: Account, stack: Stack, label: str) -> list[Name]:
+    ours = (
+        (name, each)
+        for name, each in agents_beside(account, stack).items()
+        if each.mark and each.mark.stack_name == label
+    )
+    commits = {name: commit for name, picture in ours if (commit := served_commit(picture))}
+    chosen = {name: commit for name, commit in commits.items() if commit.startswith(sha[: len(commit)])}
+    if not chosen:
+        raise AgentError(
+            f"no agent of stack {stack.config.name} serves a release of the commit {sha}. "
+            "`cortex-agents status` shows the commit that each one serves"
+        )
+    if len(set(chosen.values())) > 1:
+        raise AgentError(f"{sha} could be {' or '.join(sorted(set(chosen.values())))}. Give more of the hash")
+    return sorted(chosen)
+
+
+def _say_served(proposal: Proposal) -> None:
+    say(f"{proposal.editor.name} already serves the spec of {proposal.target.name}. Nothing was changed.")
+
+
+def _show(proposal: Proposal, stack: Stack) -> None:
+    name, picture, target, spec = proposal.editor.name, proposal.picture, proposal.target, proposal.rollback.spec
+    if picture.unfinished_rollback:
+        say(f"A rollback of {name} to {target.name} did not finish. This finishes that one, and no other.")
+    say(f"{name} goes back to the spec of {target.name} ({target.created_on}, commit {commit_text(target)}):")
+    left = picture.live if picture.served.matches(target.spec) else picture.served
+    if left.data is None:
+        say("  What it serves now cannot be read.")
     else:
-        say(f"{named.name} now serves {version.name}, which has the spec of {target}.")
-        say("Next: revert its file, and run `pulumi up`. Until then, no `up` brings the other spec back.")
+        show_difference(spec_difference(left.data, spec), err=True)
+    if proposal.rollback.has_draft_to_keep(picture):
+        say("Its draft is kept as a version, and is not published.")
+    node = from_python(spec, Place(target.name, 0))
+    for _, breach in spec_violations(Definition(name, spec), node, stack.config.settings):
+        say(f"that spec breaks the stack's policy, so `pulumi up` will refuse a file that has it: {breach}", "warning")
 
 
-def _agrees() -> bool:
+def _require_it_runs(proposal: Proposal, stack: Stack) -> None:
+    name = proposal.editor.name
+    if (agent := stack.agents.get(name)) and agent.options.smoke and agent.definition.cases:
+        served = replace(agent.definition, spec=proposal.rollback.spec)
+        if reason := why_it_cannot_run(proposal.editor.account, served, agent.options):
+            raise AgentError(
+                f"{name} went back, and cannot run: {reason}. Nothing was undone. "
+                "`cortex-agents ask` shows the whole error, and `--to N` goes to another version"
+            )
+
+
+def _agrees(agents: int) -> bool:
     try:
-        return click.confirm("Roll back?", err=True)
+        return click.confirm("Roll back?" if agents == 1 else f"Roll back these {agents} agents?", err=True)
     except click.Abort:
         sys.stderr.write("\n")
         return False

@@ -15,14 +15,18 @@ from agent_provider.cli.tables import Cell, show_table
 from agent_provider.cli.versions import UNKNOWN, commit_text, version_facts
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.urns import unprotect_line, urn_of
+from agent_provider.deployed.mark import Mark
 from agent_provider.errors import one_line
-from agent_provider.planning import steps
-from agent_provider.planning.mark import Mark
-from agent_provider.planning.status import State
-from agent_provider.release.surveying import Surveyed, survey
-from agent_provider.snowflake import sql
+from agent_provider.snowflake.properties import grant_statement
+from agent_provider.status.assessment import State
+from agent_provider.status.surveying import Surveyed, survey
 
 _COLOURS = {State.IN_SYNC: "green", State.HELD: "blue", State.DIFFERENT: "yellow"}
+_ABANDONED = (
+    "this stack's take-over of {} stopped half way, and no file describes it now. Users may have part of that "
+    "release, and no `pulumi up` changes or drops it. Bring back its file and its `adopt` entry, with the spec that "
+    "users should get, and run `pulumi up`. `cortex-agents history` shows what it held"
+)
 
 
 @click.command("status")
@@ -44,32 +48,38 @@ def command(stack: str, check: bool, json_file: Path | None) -> None:
         for callee in agent.missing_callees
     ]
     urns = {name: urn_of(project_name(project), stack, name) for name in found.undescribed}
-    warnings += [_undescribed(name, mark, label, urns[name]) for name, mark in found.undescribed.items()]
+    abandoned = found.abandoned(label)
+    others = ((name, mark) for name, mark in found.undescribed.items() if name not in abandoned)
+    warnings += [_undescribed(name, mark, label, urns[name]) for name, mark in others]
+    errors = [_ABANDONED.format(name) for name in abandoned]
+    undescribed = list(map(str, found.undescribed))
     options.write_json(
-        json_file, {"agents": agents, "undescribed": list(map(str, found.undescribed)), "warnings": warnings}
+        json_file, {"agents": agents, "undescribed": undescribed, "warnings": warnings, "errors": errors}
     )
     if not options.is_stdout(json_file):
         _show(found.agents, agents)
     for warning in warnings:
         say(warning, "warning")
+    for error in errors:
+        say(error, "error")
     states = [agent.status.state for agent in found.agents]
     say(
         f"{count(len(states), 'agent')}: "
         + ", ".join(f"{states.count(each)} {each}" for each in State if each in states)
     )
-    sys.exit(1 if check and not all(agent.status.is_fine for agent in found.agents) else 0)
+    sys.exit(1 if check and (errors or not all(agent.status.is_fine for agent in found.agents)) else 0)
 
 
 def _facts(agent: Surveyed) -> dict[str, Any]:
-    existing, status = agent.existing, agent.status
-    mark = existing.mark if existing else None
+    picture, status = agent.picture, agent.status
+    mark = picture.mark if picture else None
     return {
         "state": status.state.value,
         "stack": mark and (mark.stack_name or UNKNOWN),
-        "served": existing and version_facts(existing, existing.default_version),
+        "served": picture and version_facts(picture, picture.default),
         "fields": status.fields,
         "details": status.details,
-        "revoke": [f"{sql.statement(agent.name, steps.SetGrant(grant, False))};" for grant in status.forbidden],
+        "revoke": [f"{grant_statement(agent.name, grant, granted=False)};" for grant in status.forbidden],
     }
 
 
@@ -91,7 +101,9 @@ def _show(agents: list[Surveyed], facts: dict[str, dict[str, Any]]) -> None:
         name, each = spell(agent.name.name) if one_schema else str(agent.name), facts[str(agent.name)]
         served = each["served"]
         origin = (
-            [served["version"], commit_text(served), served["by"] or UNKNOWN, served["time"]] if served else [""] * 4
+            [served["version"], commit_text(agent.picture.default), served["by"] or UNKNOWN, served["time"]]
+            if agent.picture
+            else [""] * 4
         )
         rows.append([name, (each["state"], _COLOURS.get(agent.status.state, "red")), *origin])
         lines = [

@@ -1,4 +1,4 @@
-"""The bracketed labels that we keep in comments: `[pulumi-cortex-agents:2 key=value ...]`.
+"""The bracketed labels that we keep in comments: `[pulumi-cortex-agents:3 key=value ...]`.
 
 The mark and the note are both labels. Users' accounts store them, so a change needs a new FORMAT, and must still read
 the older ones.
@@ -11,7 +11,9 @@ from urllib.parse import quote_plus, unquote_plus
 from agent_provider.definition.spec import digest
 from agent_provider.errors import AgentError
 
-FORMAT = 2
+FORMAT = 3
+# A version's comment has been seen to hold about this many bytes, and `doctor` proves it on an account.
+MAX_COMMENT_BYTES = 1000
 
 _PRODUCT = "pulumi-cortex-agents"
 _LABEL = re.compile(rf" ?\[{_PRODUCT}:(?P<format>\d{{1,4}}) (?P<body>(?P<first>\w+)=[^\[\]]*)\]")
@@ -21,12 +23,16 @@ def _escape(text: str) -> str:
     return quote_plus(text, safe="/,:@")
 
 
+def fits(text: str, most: int) -> bool:
+    return len(_escape(text)) <= most
+
+
 def shortened(text: str, most: int) -> str:
     """Text that takes at most this many bytes in a label. Two long texts stay different."""
-    if len(_escape(text)) <= most:
+    if fits(text, most):
         return text
     start = text[:most]
-    while len(_escape(start)) > most - 9:
+    while not fits(start, most - 9):
         start = start[:-1]
     return f"{start}~{digest(text)[:8]}"
 

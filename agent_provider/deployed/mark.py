@@ -1,12 +1,15 @@
 """The mark: a label in the comment of an agent's oldest version that says which stack the agent belongs to."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from agent_provider.definition.spec import digest
-from agent_provider.planning import labels
+from agent_provider.deployed import labels
 
 _FIRST_KEY = ("stack",)
+_MAX_ALIAS_BYTES = 64
+_ID_BYTES = len("g0a41f9c3,")
 
 
 def label_name(project: str, stack: str) -> str:
@@ -18,7 +21,7 @@ class SpecAtVersion(NamedTuple):
     version: int
     spec_id: str
     # The digest of the spec as the account shows it, if the account respells it.
-    shown: str = ""
+    respelled: str = ""
 
 
 class RollbackIntent(NamedTuple):
@@ -61,10 +64,12 @@ class Mark:
     # A release that began on top of this version. Until a later version exists, LIVE may hold its spec.
     pending: SpecAtVersion | None = None
     rollback: RollbackIntent | None = None
-    # What a file asked for among grants, aliases, tags and the listing. Nothing else is ever taken away.
+    # The ids of the grants, alias, tags and listing that a file asked for. Nothing else is ever taken away.
     declared: frozenset[str] = frozenset()
-    # Digests of the comment, the profile and so on, as the last release left them. Format 1 has none.
-    values: frozenset[str] = frozenset()
+    # The digest of all those ids, if the comment had room for only some of them.
+    cut_from: str = ""
+    # By key, a fingerprint of each property as the last release left it. Format 1 has none.
+    released_values: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_taking_over(self) -> bool:
@@ -76,11 +81,22 @@ class Mark:
         others = {token for token in self.tokens if token.partition(".")[0] != resource} - {claim.former}
         return replace(self, stack_name=claim.stack_name, tokens=frozenset({claim.token, *others}))
 
+    def declaring(self, ids: frozenset[str]) -> "Mark":
+        return replace(self, declared=ids, cut_from="")
+
+    def completed_from(self, candidates: Iterable[frozenset[str]]) -> "Mark":
+        """If it was cut short, with all of its ids again, provided that state or a file has them."""
+        whole = (self.declaring(ids) for ids in candidates if digest(sorted(ids)) == self.cut_from)
+        return next(whole, self) if self.cut_from else self
+
     @property
     def label(self) -> str:
         def joined(parts: tuple[object, ...] | None) -> str:
             return ":".join(str(part) for part in parts or () if part)
 
+        rollback = self.rollback
+        if rollback and not labels.fits(rollback.alias, _MAX_ALIAS_BYTES):
+            rollback = rollback._replace(alias="")
         return labels.write(
             {
                 "stack": self.stack,
@@ -89,9 +105,10 @@ class Mark:
                 "adopted": "yes" if self.adopted else "",
                 "base": joined(self.base),
                 "pending": joined(self.pending),
-                "rolling": joined(self.rollback),
+                "rolling": joined(rollback),
                 "declared": ",".join(sorted(self.declared)),
-                "values": ",".join(sorted(self.values)),
+                "all": self.cut_from,
+                "values": ",".join(map(joined, sorted(self.released_values.items()))),
             }
         )
 
@@ -108,8 +125,8 @@ def read_mark(comment: str) -> Mark | None:
         return [*fields.get(key, "").split(":", 2), "", ""][:3]
 
     def spec_at_version(key: str) -> SpecAtVersion | None:
-        version, spec_id, shown = parts(key)
-        return SpecAtVersion(int(version), spec_id, shown) if version.isdecimal() else None
+        version, spec_id, respelled = parts(key)
+        return SpecAtVersion(int(version), spec_id, respelled) if version.isdecimal() else None
 
     last, target, alias = parts("rolling")
     return Mark(
@@ -121,12 +138,30 @@ def read_mark(comment: str) -> Mark | None:
         pending=spec_at_version("pending"),
         rollback=RollbackIntent(int(last), int(target), alias) if last.isdecimal() and target.isdecimal() else None,
         declared=members("declared"),
-        values=members("values"),
+        cut_from=fields.get("all", ""),
+        released_values=_released_values(members("values")),
     )
 
 
+def _released_values(members: frozenset[str]) -> dict[str, str]:
+    if members and not any(":" in each for each in members):
+        # Format 2 has these three fingerprints, and does not say which is which.
+        return dict.fromkeys(("comment", "profile", "secure"), "/".join(sorted(members)))
+    return {key: fingerprint for key, _, fingerprint in (each.partition(":") for each in members)}
+
+
 def with_mark(version_comment: str, mark: Mark | None) -> str:
-    return labels.put(version_comment, _FIRST_KEY, mark.label if mark else "")
+    """Only the declared ids grow with a file, so they are what is cut to keep the comment within its limit."""
+
+    def put(fitted: Mark | None) -> str:
+        return labels.put(version_comment, _FIRST_KEY, fitted.label if fitted else "")
+
+    if mark is None or not mark.declared or len(put(mark).encode()) <= labels.MAX_COMMENT_BYTES:
+        return put(mark)
+    ids = sorted(mark.declared)  # The alias comes first, and a rollback needs that one.
+    cut = replace(mark, declared=frozenset(ids[:1]), cut_from=mark.cut_from or digest(ids))
+    room = max(0, labels.MAX_COMMENT_BYTES - len(put(cut).encode())) // _ID_BYTES
+    return put(replace(cut, declared=frozenset(ids[: 1 + room])))
 
 
 def split_agent_comment(comment: str) -> tuple[str, Mark | None]:

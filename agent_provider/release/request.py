@@ -1,0 +1,44 @@
+"""What one release is asked to do, and what it works with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from agent_provider.definition.agent import Definition, Options
+from agent_provider.deployed.mark import Claim
+from agent_provider.evaluation.tester import Tester
+from agent_provider.planning.record import Record
+from agent_provider.release.deployment import Deployment, Reporter
+from agent_provider.snowflake.copies import Copies
+
+
+@dataclass(frozen=True)
+class Request:
+    definition: Definition
+    options: Options
+    claim: Claim
+    # The account in which the stack started.
+    account: str
+    # The release id of each agent that this one calls.
+    callees: Mapping[str, str]
+    # What state remembers of the agent. None on a create.
+    record: Record | None
+
+
+@dataclass(frozen=True)
+class Tools:
+    deployment: Deployment
+    copies: Copies
+    reporter: Reporter
+
+    def tester(self, request: Request, options: Options, stage: str, *, may_cancel: bool) -> Tester:
+        def before_run() -> None:
+            self.deployment.account.before_write()  # A run costs money, and its tools may write.
+            if may_cancel:
+                self.deployment.require_not_cancelled()
+
+        def progress(text: str) -> None:
+            self.reporter.status(f"{stage}: {text}")
+
+        self.reporter.status(stage)
+        stack = request.claim.stack_name.partition("/")[2]
+        return Tester(self.deployment.account, self.copies, options, stack, before_run, progress)

@@ -1,0 +1,71 @@
+"""A stack's agents as the account has them. Only reads are sent."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agent_provider.definition.agent import Definition
+from agent_provider.definition.names import Name, parse_parts
+from agent_provider.definition.properties import GRANTS, keys_in_use
+from agent_provider.definition.references import Kind, Target, called_agents
+from agent_provider.deployed.mark import Mark
+from agent_provider.deployed.picture import Picture
+from agent_provider.loading.agents import LoadedAgent
+from agent_provider.loading.stack import Stack
+from agent_provider.planning.record import knowledge_of
+from agent_provider.snowflake import catalog, looking
+from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.concurrency import map_at_once, together
+from agent_provider.status.assessment import Status, assess
+
+
+class Surveyed(NamedTuple):
+    name: Name
+    status: Status
+    picture: Picture | None
+    # The agents that it calls, and that cannot be found.
+    missing_callees: list[Name]
+
+
+@dataclass(frozen=True)
+class Survey:
+    agents: list[Surveyed]
+    # The agents in the stack's schemas that no file describes, each with its mark.
+    undescribed: dict[Name, Mark | None]
+
+    def abandoned(self, stack_name: str) -> list[Name]:
+        """Those whose take-over stopped half way. They are in no state, so no `up` settles them without a file."""
+        marks = self.undescribed.items()
+        return [name for name, mark in marks if mark and mark.stack_name == stack_name and mark.is_taking_over]
+
+
+def survey(account: Account, stack: Stack, stack_name: str) -> Survey:
+    forbidden = set(map(parse_parts, stack.config.settings.policy.forbidden_roles))
+
+    def look_at(agent: LoadedAgent) -> Surveyed:
+        desired = agent.definition
+        keys = keys_in_use(desired) | ({GRANTS.key} if forbidden else set())
+        picture = looking.look(account, desired.name, keys, knowledge_of(None, desired))
+        status = assess(desired, picture, stack_name, held=agent.options.hold, forbidden_roles=forbidden)
+        return Surveyed(desired.name, status, picture, _missing_callees(account, desired, picture))
+
+    agents, others = together(
+        lambda: map_at_once(look_at, stack.agents.values()), lambda: agents_beside(account, stack, stack.agents.keys())
+    )
+    return Survey(sorted(agents, key=lambda each: each.name), {name: each.mark for name, each in others.items()})
+
+
+def _missing_callees(account: Account, agent: Definition, picture: Picture | None) -> list[Name]:
+    served = picture.served.data if picture else None
+    callees = called_agents(agent.name, agent.spec if served is None else served)
+    return [callee for callee in callees if not catalog.exists(account, Target(Kind.AGENT, callee))]
+
+
+def agents_beside(account: Account, stack: Stack, but: Collection[Name] = ()) -> dict[Name, Picture]:
+    """Those in the stack's schemas, whoever they belong to. No file is downloaded."""
+    settings = stack.config.settings
+    schemas = sorted({(settings.database or "", settings.schema_ or ""), *(name[:2] for name in stack.templates)})
+    listed = zip(schemas, map_at_once(lambda schema: catalog.agents_in(account, *schema), schemas), strict=True)
+    names = sorted({Name(*schema, row["name"]) for schema, rows in listed for row in rows or ()} - set(but))
+    found = map_at_once(lambda name: looking.look(account, name, download=False), names)
+    return {name: picture for name, picture in zip(names, found, strict=True) if picture}
