@@ -1,4 +1,5 @@
 import os
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,7 +8,9 @@ from agent_provider.emulator import Emulator
 from agent_provider.snowflake import session
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.connection import resolve
+from support.direct import DirectLogin
 from support.engine import Engine
+from support.on_call import Team
 from support.workspace import Workspace
 
 os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"
@@ -61,3 +64,10 @@ def engine(emulator):
 def workspace(tmp_path, emulator):
     """A project with one stack, `dev`, that points at the emulator, and no agents yet."""
     return Workspace(tmp_path / "project", emulator)
+
+
+@pytest.fixture
+def team(workspace, emulator, monkeypatch):
+    """Deploys and commands in this process, with no connector."""
+    monkeypatch.setattr("agent_provider.snowflake.account.Login", partial(DirectLogin, emulator))
+    return Team(workspace)

@@ -2,6 +2,7 @@
 
 import keyword
 import sys
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -47,6 +48,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, context: click.Context) -> Any:
+        # A fleet takes up to 300 threads, and the usual 8 MB for each is too much under a limit on address space.
+        threading.stack_size(2**21)
         try:
             return super().invoke(context)
         except (AgentError, OSError) as error:

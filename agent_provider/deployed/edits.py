@@ -90,7 +90,7 @@ class EntryChanged:
         if self.row is LISTING:
             return f"it was {'listed in' if self.value else 'removed from'} CoWork"
         done = "removed" if self.value is None else f"moved to {self.value}" if self.row is ALIAS else "changed"
-        return f"the {self.row.key.removesuffix('s')} {self.entry} was {done}"
+        return f"the {'alias' if self.row is ALIAS else 'tag'} {self.entry} was {done}"
 
 
 SpecEdit = Replaced | Draft | Published | Pinned | Dropped | RolledBack
@@ -161,7 +161,8 @@ def _values(seen: Seen, picture: Picture, ours: Sequence[Definition], *, replace
     followed = {picture.last.name, *(each.name for each in picture.newer_than(seen.last))}
     for row in SHARED:
         wanted = [row.by_id(row.declared_in(agent, picture.default.name)) for agent in ours]
-        named = [picture.properties.get(row.key, {}), *map(row.declared_in, picture.evidence.knowledge.definitions)]
+        files = (*ours, *picture.evidence.knowledge.definitions)
+        named = [picture.properties.get(row.key, {}), *map(row.declared_in, files)]
         for entry_id, entry in {row.id_of(entry): entry for entries in named for entry in entries}.items():
             value = found.get(entry_id)
             if entry_id not in changed or any(each.get(entry_id) == value for each in wanted):

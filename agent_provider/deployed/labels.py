@@ -75,4 +75,5 @@ def put(comment: str, first_keys: Collection[str], label: str) -> str:
     match = _find(comment, first_keys)
     if match is None:
         return append(comment, label)
-    return (append(comment[: match.start()], label) + comment[match.end() :]).removeprefix("" if label else " ")
+    start, rest = append(comment[: match.start()], label), comment[match.end() :]
+    return start + rest if start else rest.removeprefix(" ")

@@ -8,7 +8,7 @@ from agent_provider.definition.spec import digest
 from agent_provider.deployed import labels
 
 _FIRST_KEY = ("stack",)
-_MAX_ALIAS_BYTES = 64
+_MAX_ALIAS_BYTES = 40
 _ID_BYTES = len("g0a41f9c3,")
 
 

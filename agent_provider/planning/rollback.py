@@ -6,7 +6,6 @@ from agent_provider.definition.agent import spec_digest_of
 from agent_provider.definition.properties import ALIAS
 from agent_provider.definition.spec import Json, digest
 from agent_provider.deployed.edits import RolledBack
-from agent_provider.deployed.evidence import LAST
 from agent_provider.deployed.known_spec import KnownSpec
 from agent_provider.deployed.mark import Mark, RollbackIntent
 from agent_provider.deployed.note import Note, Origin, Progress
@@ -40,6 +39,14 @@ def served_commit(picture: Picture) -> str:
     return versions[-1].provenance.commit if versions else ""
 
 
+def _following_alias(picture: Picture) -> str:
+    """With no list of what the file declared, the alias that follows releases is the one on the served version."""
+    mark, aliases = picture.mark, picture.properties[ALIAS.key]
+    if mark and mark.tokens:
+        return next((alias for alias in aliases if ALIAS.id_of(alias) in mark.declared), "")
+    return next((alias for alias, at in aliases.items() if at == picture.default.name), "")
+
+
 @dataclass(frozen=True)
 class Rollback:
     intent: RollbackIntent
@@ -48,14 +55,8 @@ class Rollback:
 
     @classmethod
     def to(cls, target: Version, spec: Json, picture: Picture, mark: Mark, by: str) -> "Rollback":
-        # With no list of what the file declared, the alias that follows releases is the one on the served version.
-        following = (
-            alias
-            for alias, at in picture.properties[ALIAS.key].items()
-            if ALIAS.id_of(alias) in mark.declared or (not mark.tokens and at == picture.default.name)
-        )
         intent = picture.unfinished_rollback or RollbackIntent(picture.last.number, target.number)
-        intent = intent._replace(alias=intent.alias or next(following, ""))
+        intent = intent._replace(alias=intent.alias or _following_alias(picture))
         spec_id = target.spec_id if target.spec.matches(spec_digest_of(target.spec_id)) else ""
         left = picture.version(min(picture.default.number, intent.last))
         left_ids = (each.spec_id for each in (left, picture.last_accepted) if each)
@@ -85,19 +86,21 @@ class Rollback:
         """The mark says first where it is going, so that a release gives way, and running it again finishes it."""
         begun = serving.write_labels(picture, picture.mark and replace(picture.mark, rollback=self.intent))
         if self.is_committed(picture):
-            served, version = serving.serve_last(picture), picture.last.name
+            served = serving.serve_last(picture)
         else:
-            keeping = (
-                [*serving.shelve_live(picture, self.note.provenance.by)] if self.has_draft_to_keep(picture) else []
-            )
-            served, version = serving.serve_new_version(picture, self.spec, self.note, keeping), LAST
-        alias = steps.set_entries(ALIAS, picture.properties[ALIAS.key], ALIAS.entries(self.intent.alias, version))
+            keeping = serving.shelve_live(picture, self.note.provenance.by) if self.has_draft_to_keep(picture) else ()
+            served = serving.serve_new_version(picture, self.spec, self.note, list(keeping))
         served = (
             replace(step, expected=RolledBack(None)) if isinstance(step, steps.Recheck) else step for step in served
         )
-        return [*begun, *served, *alias]
+        return [*begun, *served]
 
     def finish(self, picture: Picture) -> list[Step]:
         respelled = picture.respelled(spec_digest_of(self.note.spec_id))
         note = replace(self.note, progress=Progress.FINISHED, respelled=respelled)
-        return list(serving.write_labels(picture, picture.written_mark, {picture.last.number: note}))
+        # A release may have had the alias on no version at the moment when this began.
+        alias = ALIAS.entries(self.intent.alias or _following_alias(picture), picture.last.name)
+        return [
+            *steps.set_entries(ALIAS, picture.properties[ALIAS.key], alias),
+            *serving.write_labels(picture, picture.written_mark, {picture.last.number: note}),
+        ]

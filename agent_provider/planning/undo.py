@@ -199,6 +199,8 @@ class Undo:
     def _aliases(self, touched: Iterable[str], now: Picture) -> dict[str, str | None]:
         was, found = self.before.properties[ALIAS.key], now.properties[ALIAS.key]
         rollback = next((each.version for each in self.theirs if isinstance(each, RolledBack)), None)
+        if now.unfinished_rollback:
+            return {}  # It is about to move the alias.
         names = {each.name for each in now.versions}
         # Ours is on no version for a moment while it moves, and goes to whichever is the newest.
         ours = {None, *(each.name for each in now.newer_than(self.before.last.number - 1) if each.kind != Kind.FOREIGN)}

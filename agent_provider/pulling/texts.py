@@ -35,20 +35,29 @@ def with_edit(template: str, edited: str, fill: Callable[[str], str]) -> str:
     ]
     new = list(map(_Token, split(edited)))
 
-    lost: list[tuple[_Token, bool]] = []
+    # A plain word or a number can turn up again by chance, so it is known by the words beside it.
+    def is_same_use(was: int, first: int, last: int) -> bool:
+        before, after = _neighbours(old, was, was + 1), _neighbours(new, first, last)
+        return not (_could_be_chance(old, was) and before) or not before.isdisjoint(after)
+
+    lost: list[tuple[int, bool]] = []
     added: list[int] = []
     matcher = SequenceMatcher(None, [token.text for token in old], [token.text for token in new])
     for tag, start, end, first, last in matcher.get_opcodes():
-        if tag == "equal":
-            new[first:last] = old[start:end]
-        else:
-            lost += [(token, tag == "replace") for token in old[start:end] if token.template]
-            added += range(first, last)
-    for token, replaced in lost:
-        moved = next((index for index in added if new[index] == _Token(token.text)), None)
+        for was in (index for index in range(start, end) if old[index].template):
+            at = first + was - start
+            if tag == "equal" and is_same_use(was, at, at + 1):
+                new[at] = old[was]
+            else:
+                lost.append((was, tag == "replace" and is_same_use(was, first, last)))
+        added += () if tag == "equal" else range(first, last)
+    for was, replaced in lost:
+        token = old[was]
+        moved = next((at for at in added if new[at] == _Token(token.text) and is_same_use(was, at, at + 1)), None)
+        rewritten = set(re.findall(r"\w+", token.text)) & {new[at].text for at in added}
         if moved is not None:
             new[moved] = token
-        elif replaced or set(re.findall(r"\w+", token.text)) & {new[index].text for index in added}:
+        elif replaced or (rewritten and not _could_be_chance(old, was)):
             # It is dropped only if its text is gone, with nothing in its place and no word of it written anew.
             raise InsidePlaceholder(token.template)
 
@@ -58,6 +67,25 @@ def with_edit(template: str, edited: str, fill: Callable[[str], str]) -> str:
         pieces.append(text if is_template else escape(text))
     # A placeholder that is empty in this stack leaves no token when nothing follows it.
     return "".join(pieces) + "".join(word.template for word in kept if not word.text)
+
+
+def _could_be_chance(tokens: list[_Token], at: int) -> bool:
+    """A name such as SALES_DEV cannot, and nor can a part of a dotted name."""
+    before, after = (
+        "".join(token.text for token in side) for side in (tokens[max(at - 2, 0) : at], tokens[at + 1 : at + 3])
+    )
+    dotted = re.search(r"\w\.$", before) or re.match(r"\.\w", after)
+    return not dotted and bool(re.fullmatch(r"[\d.,]+|[A-Za-z][a-z]*", tokens[at].text))
+
+
+def _neighbours(tokens: list[_Token], start: int, end: int) -> set[tuple[int, str]]:
+    """The nearest word on each side of these tokens, in their sentence."""
+    found = set()
+    for side, indexes in enumerate((range(start - 1, -1, -1), range(end, len(tokens)))):
+        nearest = next((tokens[at].text for at in indexes if re.search(r"[\w.!?\n]", tokens[at].text)), "")
+        if re.search(r"\w", nearest):
+            found.add((side, nearest.casefold()))
+    return found
 
 
 def _words(template: str, fill: Callable[[str], str]) -> Iterator[_Token]:

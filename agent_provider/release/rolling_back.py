@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import digest
-from agent_provider.deployed.edits import Draft, Published, RolledBack, SpecEdit, describe, edits
+from agent_provider.deployed.edits import Draft, Pinned, Published, RolledBack, SpecEdit, describe, edits
 from agent_provider.deployed.evidence import version_name
 from agent_provider.deployed.known_spec import KnownSpec
 from agent_provider.deployed.mark import Mark
@@ -116,15 +116,27 @@ def _theirs(proposal: Proposal, now: Picture) -> list[SpecEdit]:
     return [each for each in edits(seen, now) if isinstance(each, SpecEdit) and each != RolledBack(None)]
 
 
+def _stops_it(edit: SpecEdit, shown: Picture) -> bool:
+    """A release's spec looks like a draft, and a draft is kept. Keeping one pins the default where it is."""
+    match edit:
+        case Published(version):
+            return version.kind == Kind.FOREIGN
+        case Pinned(version):
+            return version.number < shown.default.number
+    return not isinstance(edit, Draft | RolledBack)
+
+
+def _may_have_raced(now: Picture, shown: Picture) -> bool:
+    return bool(now.draft) or now.last.kind == Kind.UNFINISHED or now.last.number > shown.last.number
+
+
 def _win(proposal: Proposal, picture: Picture, tries: int) -> Version:
     """A release that is under way gives way at its next look. Until then it can spoil a try."""
     editor, rollback = proposal.editor, proposal.rollback
 
     def look(*, download: bool = True) -> Picture:
         now = editor.look_again(download=download)
-        # A draft is kept, and the release's own spec looks like one.
-        passing = (each for each in _theirs(proposal, now) if not isinstance(each, Draft | RolledBack))
-        if found := [each for each in passing if not isinstance(each, Published) or each.version.kind == Kind.FOREIGN]:
+        if found := [each for each in _theirs(proposal, now) if _stops_it(each, proposal.picture)]:
             raise ChangedMeanwhile(describe(found))
         return now
 
@@ -134,7 +146,7 @@ def _win(proposal: Proposal, picture: Picture, tries: int) -> Version:
         if not (rollback.is_committed(after) and is_served(KnownSpec.of(rollback.spec), after)):
             raise AgentError("the agent did not read back as it was written: it does not serve the earlier spec.")
     except AgentError:
-        if tries > 1 and ((now := look()).last.kind == Kind.UNFINISHED or now.draft):
+        if tries > 1 and _may_have_raced(now := look(), proposal.picture):
             return _win(proposal, now, tries - 1)
         raise
     editor.carry_out(rollback.finish(after), lambda: rollback.finish(look(download=False)))

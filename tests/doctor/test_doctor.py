@@ -199,7 +199,13 @@ def test_an_agent_whose_create_got_no_reply_is_dropped_and_one_that_cannot_be_is
     assert only_the_users_agent_is_left(emulator)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def start_doctor(workspace):
+    command = [sys.executable, "-c", "from agent_provider.cli.main import main; main()", "doctor", "--stack", "dev"]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen(command, cwd=workspace.path, env=os.environ | workspace.environment, text=True, **pipes)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_in_the_middle_of_a_create_leaves_nothing_behind(workspace, emulator, number):
     def interrupt(sql):
         if sql.startswith("CREATE AGENT") and " quoted" in sql and not interrupted.is_set():
@@ -211,12 +217,23 @@ def test_an_interruption_in_the_middle_of_a_create_leaves_nothing_behind(workspa
     interrupted = threading.Event()
     emulator.after_statement = interrupt
     emulator.script.latency.statement = 0.02
-    command = [sys.executable, "-c", "from agent_provider.cli.main import main; main()", "doctor", "--stack", "dev"]
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    process = subprocess.Popen(command, cwd=workspace.path, env=os.environ | workspace.environment, text=True, **pipes)
+    process = start_doctor(workspace)
     output = process.communicate(timeout=60)[0]
     assert process.returncode == 1, output
     assert output.endswith("Stopping. The scratch agents are dropped first.\n\nAborted!\n")
+    assert only_the_users_agent_is_left(emulator)
+
+
+def test_ctrl_c_that_also_ends_the_reader_of_its_output_leaves_nothing_behind(workspace, emulator):
+    def interrupt(sql):
+        if sql.startswith("CREATE AGENT") and " quoted" in sql and not process.stdout.closed:
+            process.stdout.close()
+            process.send_signal(signal.SIGINT)
+
+    emulator.after_statement = interrupt
+    emulator.script.latency.statement = 0.02
+    process = start_doctor(workspace)
+    assert process.wait(timeout=60) != 0
     assert only_the_users_agent_is_left(emulator)
 
 

@@ -3,80 +3,67 @@
 from dataclasses import replace
 
 import pytest
-from agent_provider.planning.existing import Existing, Version
-from hypothesis import given
 
-from agent_provider.definition.agent import Definition, Grant
+from agent_provider.definition.agent import Grant
 from agent_provider.definition.names import Name
-from agent_provider.definition.properties import declared_by, value_digests
-from agent_provider.deployed.mark import Claim, Mark, SpecAtVersion, label_name, read_mark, with_mark
-from agent_provider.deployed.note import Note, Origin, Progress, read_note, with_note, without_labels
-from agent_provider.errors import AgentError
+from agent_provider.definition.properties import GRANTS, declared_by, whole_values
+from agent_provider.deployed.mark import Claim, SpecAtVersion, read_mark
+from agent_provider.deployed.note import Note, Origin, Progress
+from agent_provider.deployed.seen import fingerprints
 from agent_provider.planning import steps
-from agent_provider.planning.planner import Goal, plan, plan_labels, plan_retirement
-from support.samples import spec, texts
+from agent_provider.planning.planner import plan, plan_labels, plan_retirement
+from support.pictures import CLAIM, MARK, agent, by_hand, goal, kept, picture, undone, unfinished
 
-CLAIM = Claim("stack1", "res.1")
-OLD = Definition(Name("DB", "S", "A"), spec("old"))
-NEW = replace(OLD, spec=spec("new"))
-MARK = Mark("stack1", tokens=frozenset({"res.1"}), base=SpecAtVersion(1, OLD.spec_id))
+OLD, NEW = agent("one"), agent("new")
 NOTE = Note(Origin.RELEASE, NEW.spec_id)
 USAGE = Grant("USAGE", ("X",))
-
-
-def existing(mark=MARK, *later, described=OLD.spec, properties=None, **changes):
-    versions = (Version(1, with_mark("", mark)), *(Version(n, note) for n, note in enumerate(later, 2)))
-    found = {"comment": "", "profile": {}, "secure": False, "alias": {}, "tags": {}} | (properties or {})
-    return Existing(described, versions, found, owner="ME", **changes)
-
-
-def goal(desired, **more):
-    return Goal(desired, CLAIM, Note(Origin.RELEASE, desired.spec_id), **more)
 
 
 def marked(**changes):
     return steps.SetVersionComment(1, replace(MARK, **changes).label)
 
 
+def set_grant(value):
+    return steps.SetProperty("grants", value, USAGE, GRANTS.id_of(USAGE), was=not value or None)
+
+
 LOOK = "look"
 WRITE_NEW = [LOOK, steps.ModifyLive(NEW.spec), LOOK, steps.Commit(NOTE.label)]
+FOLLOW = [steps.SetDefault("LAST"), steps.AddLive()]
+PENDING = marked(pending=SpecAtVersion(2, NEW.spec_id))
 GRANTED = replace(OLD, grants=frozenset({USAGE}))
 PLANS = {
-    "create": (OLD, None, [steps.Create(OLD.spec, MARK.label, {}, False, False)]),
-    "nothing": (OLD, existing(), []),
-    "comment": (replace(OLD, comment="x"), existing(), [steps.SetComment("x")]),
-    "release": (NEW, existing(), [*WRITE_NEW, steps.AddLive()]),
+    "create": (OLD, None, [steps.Create(OLD.spec, whole_values(OLD) | {"comment": MARK.label}, False)]),
+    "nothing": (OLD, picture(), []),
+    "comment": (replace(OLD, comment="x"), picture(), [steps.SetProperty("comment", "x")]),
+    "release": (NEW, picture(), [*WRITE_NEW, steps.AddLive()]),
     "after Publish": (
         NEW,
-        existing(MARK, "", described=None, has_live=False, default="VERSION$2"),
-        [
-            marked(pending=SpecAtVersion(2, NEW.spec_id)),
-            steps.AddLive(),
-            *WRITE_NEW,
-            steps.SetDefault("LAST"),
-            steps.AddLive(),
-        ],
+        picture(by_hand("theirs"), live=None, default="VERSION$2"),
+        [PENDING, steps.AddLive(), *WRITE_NEW, *FOLLOW],
     ),
-    "draft": (OLD, existing(described=spec("draft")), [LOOK, steps.ModifyLive(OLD.spec)]),
-    "stopped after COMMIT": (NEW, existing(MARK, NOTE.label, described=None, has_live=False), [steps.AddLive()]),
-    "an unfinished note on a draft": (
+    "a hidden LIVE": (
         NEW,
-        existing(MARK, NOTE.label, described=spec("draft"), live_spec=spec("draft")),
-        [*WRITE_NEW, steps.AddLive()],
+        picture("two", readable=False),
+        [PENDING, LOOK, steps.SetDefault("VERSION$2"), steps.Commit(kept("")[1]), steps.AddLive(), *WRITE_NEW, *FOLLOW],
     ),
-    "an undone version": (
-        NEW,
-        existing(MARK, replace(NOTE, progress=Progress.UNDONE).label, live_spec=OLD.spec),
-        [*WRITE_NEW, steps.AddLive()],
+    "draft": (OLD, picture(live="draft"), [LOOK, steps.ModifyLive(OLD.spec)]),
+    "stopped after COMMIT": (NEW, picture(unfinished("new"), live=None), [steps.AddLive()]),
+    "an unfinished note on a draft": (NEW, picture(("draft", NOTE.label)), [*WRITE_NEW, steps.AddLive()]),
+    "an undone version": (NEW, picture(undone("new"), live="one"), [*WRITE_NEW, steps.AddLive()]),
+    "an equal take-over": (OLD, picture(mark=None), []),
+    "a take-over of a mark that is still in the comment": (
+        OLD,
+        picture(mark=None, properties={"comment": replace(MARK, stack="other").label}),
+        [marked(adopted=True, tokens=frozenset()), steps.SetProperty("comment", "")],
     ),
-    "an equal take-over": (OLD, existing(None), []),
-    "a grant": (GRANTED, existing(), [marked(declared=declared_by(GRANTED)), steps.SetGrant(USAGE, True)]),
+    "a grant": (GRANTED, picture(), [marked(declared=declared_by(GRANTED)), set_grant(True)]),
     "our grant goes": (
         OLD,
-        existing(replace(MARK, declared=declared_by(GRANTED)), properties={"grants": {USAGE: True}}),
-        [steps.SetGrant(USAGE, False)],
+        picture(mark=replace(MARK, declared=declared_by(GRANTED)), properties={"grants": {USAGE: True}}),
+        [set_grant(None)],
     ),
-    "another's grant stays": (OLD, existing(properties={"grants": {USAGE: True}}), []),
+    "another's grant stays": (OLD, picture(properties={"grants": {USAGE: True}}), []),
 }
 
 
@@ -85,63 +72,40 @@ def test_plan(desired, found, expected):
     assert [LOOK if isinstance(step, steps.Recheck) else step for step in plan(goal(desired), found)] == expected
 
 
+def test_what_a_take_over_finds_in_live_is_committed_with_no_pin_in_its_way():
+    _, _, unpin, commit, *_ = plan(goal(NEW), picture(mark=None, live="theirs", default="VERSION$1"))
+    assert (unpin, "found=" in commit.comment) == (steps.SetDefault("LAST"), True)
+
+
 def test_a_note_is_finished_last_and_a_take_over_gets_its_token_then():
-    committed = existing(MARK, NOTE.label, described=NEW.spec)
+    committed, unmarked = picture(unfinished("new")), picture(mark=None)
     assert plan_labels(goal(NEW), committed, Progress.UNFINISHED) == []
-    values = value_digests(committed)
-    finished = replace(NOTE, progress=Progress.FINISHED, stack="stack1")
+    values = fingerprints(committed, (), "")
     assert plan_labels(goal(NEW), committed, Progress.FINISHED) == [
-        steps.SetVersionComment(2, finished.label),
-        marked(values=values),
+        steps.SetVersionComment(2, replace(NOTE, progress=Progress.FINISHED).label),
+        marked(released_values=values),
     ]
-    assert plan_labels(goal(OLD), existing(None), Progress.UNFINISHED) == [marked(adopted=True, tokens=frozenset())]
-    assert plan_labels(goal(OLD), existing(None), Progress.FINISHED) == [marked(adopted=True, values=values)]
+    assert plan_labels(goal(OLD), unmarked, Progress.UNFINISHED) == [marked(adopted=True, tokens=frozenset())]
+    assert plan_labels(goal(OLD), unmarked, Progress.FINISHED) == [marked(adopted=True, released_values=values)]
 
 
 def test_only_our_own_agent_with_nothing_to_lose_is_replaced():
-    assert plan(goal(NEW, replacing_role="ME"), existing())[0].copy_grants
-    tagged = existing(properties={"tags": {Name("A", "B", "C"): "x"}})
+    replacing = goal(NEW, replace_if_owned_by="ME")
+    assert plan(replacing, picture())[0].copy_grants
     for found in (
-        existing(None),
-        existing(MARK, ""),
-        existing(replace(MARK, adopted=True)),
-        replace(existing(), owner="YOU"),
-        tagged,
+        picture(mark=None),
+        picture(by_hand("one")),
+        picture(live="draft"),
+        picture(mark=replace(MARK, adopted=True)),
+        picture(owner="YOU"),
+        picture(properties={"tags": {Name("A", "B", "C"): "x"}}),
     ):
-        assert not any(isinstance(step, steps.Create) for step in plan(goal(NEW, replacing_role="ME"), found))
+        assert not any(isinstance(step, steps.Create) for step in plan(replacing, found))
 
 
 def test_only_the_last_claim_drops():
-    assert plan_retirement(existing(), CLAIM) == [steps.Drop()]
-    assert plan_retirement(existing(MARK.claimed_by(Claim("stack1", "res.2"))), CLAIM) == []
-    assert plan_retirement(existing(replace(MARK, stack="other")), CLAIM) == []
-    (step,) = plan_retirement(existing(MARK.claimed_by(Claim("stack1", "other.1"))), CLAIM)
+    assert plan_retirement(picture(), CLAIM) == [steps.Drop()]
+    assert plan_retirement(picture(mark=MARK.claimed_by(Claim("stack1", "res.2"))), CLAIM) == []
+    assert plan_retirement(picture(mark=replace(MARK, stack="other")), CLAIM) == []
+    (step,) = plan_retirement(picture(mark=MARK.claimed_by(Claim("stack1", "other.1"))), CLAIM)
     assert read_mark(step.comment).tokens == {"other.1"}
-
-
-@given(texts, texts)
-def test_labels_leave_any_comment_as_it_was_and_hold_any_text(comment, name):
-    mark, note = replace(MARK, stack_name=name), replace(NOTE, by=name[:3])
-    labelled = with_note(with_mark(comment, mark), note)
-    assert (read_mark(labelled), read_note(labelled), without_labels(labelled)) == (mark, note, comment.strip())
-    assert with_mark(with_mark(comment, mark), None) == comment
-
-
-def test_a_note_stays_under_500_bytes():
-    long = "é" * 500
-    note = Note(
-        Origin.ROLLBACK, "a" * 25, Progress.UNFINISHED, "b" * 16, "c" * 12, label_name(long, long), "d" * 40, True
-    )
-    assert (
-        len(
-            replace(
-                note, hand_made=True, left_spec_id="e" * 25, by=long, tests=long, left=10**6, restored=10**6
-            ).label.encode()
-        )
-        < 500
-    )
-
-
-def test_a_mark_from_a_newer_release_is_not_guessed_at():
-    with pytest.raises(AgentError, match="Upgrade"):
-        read_mark("[pulumi-cortex-agents:3 stack=abc]")

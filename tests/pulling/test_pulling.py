@@ -130,6 +130,16 @@ WRITTEN = {
         reword("response", "Answer within 60 seconds.\n", ""),
         ["      Answer within ${var.seconds} seconds.\n", ""],
     ),
+    "a var's line goes, and its number comes in another": (
+        both(
+            reword("response", "Answer within 60 seconds.\n", ""), reword("response", "off.", "off. It takes 60 days.")
+        ),
+        ["      Answer within ${var.seconds} seconds.\n", "", "Sign off.", "Sign off. It takes 60 days."],
+    ),
+    "another sentence with a var's number in its place": (
+        reword("response", "Answer within 60 seconds.", "Refunds take 60 days."),
+        ["Answer within ${var.seconds} seconds.", "Refunds take 60 days."],
+    ),
     "a prompt, moved": (
         put("instructions", "response", to="Answer within 60 seconds.\nSign off.\nBe kind.\nBe brief in dev.\n"),
         ["${prompt.style}\n      Sign off.", "Sign off.\n      ${prompt.style}"],

@@ -1,8 +1,12 @@
+import re
+
 import pytest
 
-from agent_provider.emulator import Readings
+from agent_provider.emulator import Fault, Readings
 from agent_provider.errors import AgentError
-from support.samples import CASE, NAME, edit_live, response_of, runs, spec, tool, writes
+from support import people
+from support.engine import Engine
+from support.samples import CASE, NAME, edit_live, notes, response_of, responses, runs, script_of, spec, tool, writes
 
 EDITS = {
     "spec": (lambda emulator: edit_live(emulator, "theirs"), "spec"),
@@ -130,3 +134,47 @@ def test_a_stack_does_nothing_in_another_account(engine, emulator, operation):
     with pytest.raises(AgentError, match=r"LOOPBACK\.EMULATOR.*now leads to LOOPBACK\.OTHER"):
         operation(engine)
     assert writes(emulator.statements) == []
+
+
+ENTRY_EDITS = {
+    "USAGE to DECLARED was revoked": people.revoke,
+    "the alias PRODUCTION was moved to VERSION$1": people.move_alias_back,
+    "the tag GOV.TAGS.TEAM was changed": people.change_tag,
+}
+
+
+@pytest.mark.parametrize(("said", "edit"), ENTRY_EDITS.items(), ids=["grant", "alias", "tag"])
+def test_a_change_to_a_declared_entry_is_an_edit_like_any_other(engine, emulator, said, edit):
+    file = {"grants": {"usage": "declared"}, "alias": "production", "tags": {people.TAG: "ours"}}
+    for response in ("one", "two"):
+        engine.up(spec=spec(response), **file)
+    released = people.facets(emulator.agent(NAME))
+    edit(emulator)
+    with pytest.raises(AgentError, match=re.escape(said)):
+        engine.up(spec=spec("two"), comment="New", **file)
+    assert writes(emulator.statements) == []
+    engine.up(spec=spec("two"), comment="New", refresh=True, **file)
+    assert people.facets(emulator.agent(NAME)) == released | {"comment": "New"}
+
+
+def test_a_draft_that_cannot_be_seen_is_kept_as_a_version_and_never_published(engine, emulator):
+    emulator.script = script_of("describes the default, no downloads")
+    for response in ("one", "two"):
+        engine.up(spec=spec(response))
+    edit_live(emulator, "draft")
+    published = []
+    emulator.after_statement = lambda _: published.append(responses(emulator)[0])
+    engine.up(spec=spec("three"))
+    assert notes(emulator)[2:] == ["draft: draft finished", "three: release finished"] and "draft" not in published
+    assert "kept, unpublished, as VERSION$3" in engine.messages[-1]
+
+
+@pytest.mark.parametrize("kind", ["expire-session", "throttle"])
+def test_a_download_that_meets_a_passing_fault_is_tried_again(emulator, kind):
+    emulator.script, engine = script_of("describes the default"), Engine(emulator, direct=True)
+    for response in ("one", "two"):
+        engine.up(spec=spec(response))
+    edit_live(emulator, "draft")
+    emulator.script.faults = [Fault(kind=kind, statement="^GET")]
+    with pytest.raises(AgentError, match="a draft was saved"):
+        engine.up(spec=spec("three"))

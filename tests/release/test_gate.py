@@ -1,3 +1,4 @@
+import json
 import threading
 from contextlib import nullcontext
 
@@ -232,3 +233,16 @@ def test_references_can_warn_or_be_skipped(engine, emulator, mode, looked, warne
         == looked
     )
     assert ("warning: role SYSADMIN cannot find the agent DB.S.OTHER" in engine.messages) == warned
+
+
+@pytest.mark.parametrize(
+    ("settings", "taken_over", "stops"), [({}, False, True), ({"references": "warn"}, False, False), ({}, True, False)]
+)
+def test_a_missing_object_stops_a_new_spec_that_nothing_tests(engine, emulator, settings, taken_over, stops):
+    emulator.script.missing = ["DB.DATA.REVENUE"]
+    if taken_over:
+        emulator.sql(f"CREATE AGENT {NAME} FROM SPECIFICATION $${json.dumps(analyst())}$$")
+    with pytest.raises(AgentError, match="cannot find the semantic view") if stops else nullcontext():
+        engine.up(spec=analyst(), settings=settings | {"adopt": ["helper"] * taken_over})
+    assert (emulator.agent(NAME) is None) == stops
+    assert any("cannot find the semantic view" in each for each in engine.messages) != stops

@@ -6,11 +6,12 @@ import pytest
 
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.properties import PROPERTIES
+from agent_provider.emulator import Fault
 from agent_provider.errors import AgentError
 from agent_provider.resources import state
 from agent_provider.snowflake.properties import STORED
 from support.engine import Engine
-from support.samples import CASE, NAME, create_by_hand, runs, spec, writes
+from support.samples import CASE, NAME, create_by_hand, runs, spec, what_users_have, writes
 
 # For each row: a value, a word by which a review shows it, and how a person takes it away in Snowflake.
 SAMPLES = {
@@ -134,3 +135,23 @@ def test_tags_are_imported(workspace, emulator, source):
         emulator.sql(statement)
     workspace.cli("import", "--stack", "dev", source)
     assert "tags:\n  GOV.TAGS.TEAM: finance\n  S.COST: '12'\n" in workspace.read("stacks/agents/helper.yaml")
+
+
+def test_an_alias_is_unset_only_when_snowflake_says_that_it_is_taken(engine, emulator):
+    engine.up(spec=spec("one"), alias="production")
+    emulator.script.faults = [Fault(kind="error", statement="SET ALIAS =", times=None)]
+    with pytest.raises(AgentError, match="internal error"):
+        engine.up(spec=spec("two"), alias="production")
+    assert "UNSET" not in "".join(emulator.statements)
+    assert what_users_have(emulator)["aliases"] == {"PRODUCTION": "one"}
+
+
+def test_100_grants_fit_the_comment_that_doctor_proved_and_can_be_taken_away(engine, emulator):
+    roles = [f"role_{number}" for number in range(100)]
+    for response in ("one", "two"):
+        engine.up(spec=spec(response), grants={"usage": roles}, alias="production")
+        assert len(emulator.agent(NAME).versions[0].comment.encode()) <= 1000
+    assert engine.refresh() == {}
+    emulator.sql(f"GRANT USAGE ON AGENT {NAME} TO ROLE THEIRS")
+    engine.up(spec=spec("two"), grants={"usage": roles[:1]})
+    assert sorted(role for *_, role in emulator.agent(NAME).grants) == ["ROLE_0", "THEIRS"]

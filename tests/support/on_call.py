@@ -26,6 +26,11 @@ def rollback(emulator, to=None):
         return proposal.is_needed and roll_back(proposal, waited=False)
 
 
+def give_to_another_stack(team):
+    comment = team.emulator.agent(NAME).versions[0].comment.replace("cortex-agents/dev", "other/dev")
+    team.emulator.sql(f"ALTER AGENT {NAME} MODIFY VERSION VERSION$1 SET COMMENT = '{comment}'")
+
+
 class Team:
     def __init__(self, workspace):
         self.workspace, self.emulator = workspace, workspace.emulator

@@ -40,6 +40,8 @@ ACCOUNTS = {
     "no downloads": {"readings": CONTRASTING[0], "downloads": "refused"},
     "describes the default, no downloads": {"readings": CONTRASTING[1], "downloads": "refused"},
 }
+# Those on which an earlier version's spec can be read.
+READABLE = ["plain", "describes the default", "shows specs"]
 every_account = pytest.mark.parametrize("account", ACCOUNTS)
 WRITE = r"^(?!.*_GATE_)(CREATE|ALTER|GRANT|REVOKE|DROP)"
 
