@@ -41,11 +41,20 @@ def test_the_nightly_task_asks_the_cases_also_after_drift_and_then_fails(tmp_pat
     assert (code, [call[1] for call in calls]) == (1, ["status", "smoke"])
 
 
-@pytest.mark.parametrize(("version", "to"), [("", []), ("3 4", ["--to", "3 4"])])
-def test_what_a_person_types_for_a_rollback_stays_text(tmp_path, version, to):
-    agent = '"My agent"; $(echo x)'
-    _, calls = run_step(tmp_path, "pulumi.yml", "task", "Run", TASK="rollback", AGENT=agent, VERSION=version)
-    assert calls == [["cortex-agents", "rollback", "--stack", "prod", *to, "--yes", "--", agent]]
+TYPED = '"My agent"; $(echo x) *'
+
+
+@pytest.mark.parametrize(
+    ("inputs", "arguments"),
+    [
+        ({"AGENT": TYPED}, ["--", TYPED]),
+        ({"AGENT": TYPED, "VERSION": "3 4"}, ["--to", "3 4", "--", TYPED]),
+        ({"COMMIT": TYPED}, ["--commit", TYPED]),
+    ],
+)
+def test_what_a_person_types_for_a_rollback_stays_text(tmp_path, inputs, arguments):
+    _, calls = run_step(tmp_path, "pulumi.yml", "task", "Run", TASK="rollback", **inputs)
+    assert calls == [["cortex-agents", "rollback", "--stack", "prod", "--yes", *arguments]]
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def serve_new_version(picture: Picture, spec: Json, note: Note, keeping: list[St
     """Sources disagree on whether callers get LIVE or the default version, so both end up with the spec."""
     written = list(overwrite_live(picture, spec, note.provenance.by, keeping))
     yield from written
-    yield steps.Recheck(Seen.of(picture).with_specs(digest(spec)), download=False)
+    # DESCRIBE now shows one of these two.
+    yield steps.Recheck(Seen.of(picture).with_specs(digest(spec), *picture.served.digests), download=False)
     yield steps.Commit(note.label)
     if picture.default_setting != LAST or any(isinstance(step, steps.SetDefault) for step in written):
         yield steps.SetDefault(LAST)

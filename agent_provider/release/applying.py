@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agent_provider.deployed.edits import describe, edits
 from agent_provider.deployed.note import Progress
-from agent_provider.deployed.picture import Kind, Picture
+from agent_provider.deployed.picture import Picture
 from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError
 from agent_provider.evaluation.verdict import Result
@@ -55,13 +55,8 @@ def apply(prepared: Prepared, tools: Tools) -> Released:
 
 
 def _write_and_probe(prepared: Prepared, planned: Plan, tools: Tools) -> tuple[Picture, list[Result]]:
-    request, goal, editor, before, choice = (
-        prepared.request,
-        prepared.goal,
-        prepared.editor,
-        prepared.picture,
-        prepared.choice,
-    )
+    request, goal, editor = prepared.request, prepared.goal, prepared.editor
+    before, choice = prepared.picture, prepared.choice
     if planned:
         tools.reporter.status("writing")
         editor.carry_out(
@@ -77,10 +72,7 @@ def _write_and_probe(prepared: Prepared, planned: Plan, tools: Tools) -> tuple[P
             goal = goal.tested(f"no gate, smoke {len(results)}/{len(results)}")
         after = _read_back(prepared, is_last=True)
     _write_labels(prepared, goal, after, Progress.FINISHED)
-    for kept in (
-        each for each in after.newer_than(before.last.number if before else 0) if each.kind == Kind.KEPT_DRAFT
-    ):
-        tools.reporter.warn(f"LIVE could not be read, so what it held was kept, unpublished, as {kept.name}")
+    editor.tell_of_kept_drafts(before, after)
     return after, results
 
 
@@ -127,12 +119,8 @@ def _record_of(prepared: Prepared, after: Picture, results: Sequence[Result]) ->
 
 def _failed(prepared: Prepared, planned: Plan, error: AgentError, tools: Tools) -> AgentError:
     """Undo what can be undone, and work out what state must remember so that the next run settles the rest."""
-    request, before, desired, record = (
-        prepared.request,
-        prepared.picture,
-        prepared.goal.definition,
-        prepared.request.record,
-    )
+    request, before = prepared.request, prepared.picture
+    desired, record = request.definition, request.record
     taking_over = record is None and before is not None and not before.belongs_to(request.claim.stack)
     if isinstance(error, ProbeUnanswered) and not taking_over:
         if not planned and prepared.choice.move != Move.NEW_SPEC:

@@ -9,7 +9,7 @@ from agent_provider.definition.names import Name
 from agent_provider.deployed.edits import describe, edits
 from agent_provider.deployed.evidence import Knowledge
 from agent_provider.deployed.known_spec import KnownSpec
-from agent_provider.deployed.picture import Picture
+from agent_provider.deployed.picture import Kind, Picture
 from agent_provider.deployed.resolving import resolve
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
@@ -80,6 +80,11 @@ class Editor:
                     self._recheck(step, planned[position:])
 
         retrying(ReplyLost, attempt)
+
+    def tell_of_kept_drafts(self, before: Picture | None, now: Picture) -> None:
+        for version in now.newer_than(before.last.number if before else 0):
+            if version.kind == Kind.KEPT_DRAFT and not version.is_edit:
+                self.warn(f"LIVE could not be read, so what it held was kept, unpublished, as {version.name}")
 
     def _recheck(self, step: steps.Recheck, remaining: Plan) -> None:
         """Of the properties, only those count that we have yet to write."""

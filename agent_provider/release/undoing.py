@@ -91,6 +91,7 @@ def _put_back(editor: Editor, goal: Goal, before: Picture, record: Record | None
             if not tries_left:
                 raise
 
+    editor.tell_of_kept_drafts(before, now)
     wrote, is_first = not (before == undo.failed == now), record is not None and record.current is None
     if now.unfinished_rollback:
         return Aftermath(False, "A rollback has not finished. If it was stopped, run `cortex-agents rollback` again.")

@@ -6,6 +6,7 @@ on:
       stack: {type: string, required: true}
       environment: {type: string, required: true}
       task: {type: string, required: true, description: "deploy, watch or rollback"}
+      commit: {type: string, default: ""}
       agent: {type: string, default: ""}
       version: {type: string, default: ""}
 
@@ -43,6 +44,7 @@ jobs:
       - name: Run
         env:
           TASK: ${{ inputs.task }}
+          COMMIT: ${{ inputs.commit }}
           AGENT: ${{ inputs.agent }}
           VERSION: ${{ inputs.version }}
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
@@ -64,7 +66,8 @@ jobs:
               exit "$result"
               ;;
             rollback)
-              cortex-agents rollback --stack "$STACK" ${VERSION:+--to "$VERSION"} --yes -- "$AGENT"
+              cortex-agents rollback --stack "$STACK" --yes \
+                ${COMMIT:+--commit "$COMMIT"} ${VERSION:+--to "$VERSION"} ${AGENT:+-- "$AGENT"}
               ;;
             *)
               echo "error: the task must be deploy, watch or rollback" >&2

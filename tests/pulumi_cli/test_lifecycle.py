@@ -85,6 +85,7 @@ def test_public_specs_deploy_as_mappings_and_as_text(workspace, emulator):
     for stem, text in specs.items():
         workspace.agent(f"{stem}_mapping", spec=yaml.safe_load(text))
         workspace.write(f"stacks/agents/{stem}_text.yaml", "spec: |1\n" + textwrap.indent(text, " ", lambda _: True))
+    workspace.stack(references="warn")  # One has a placeholder for a name, and none has tests.
     workspace.up()
     for stem, text in specs.items():
         for form in ("mapping", "text"):

@@ -144,15 +144,6 @@ class World:
             up.error = str(error)
         emulator.after_statement = lambda _: None
         up.sent, up.after = list(emulator.statements), facets(self.agent)
-        if os.environ.get("SQL"):
-            print(
-                *(
-                    f"{i} {s[:24]}..{s[24:][12:110]}".replace(chr(10), " ")
-                    for i, s in enumerate(up.sent)
-                    if ("_GATE_" not in s and not s.startswith(("SHOW", "DESC", "SELECT"))) or s.startswith("SHOW VERS")
-                ),
-                sep="\n",
-            )
         print("  ", up.error or "green", f"(acted after {up.acted_at})" * bool(action), up.after)
         assert mistakes == [] and "unexpected" not in up.error
         return up
@@ -237,7 +228,7 @@ class World:
         for facet, value in ((facet, up.after.get(facet)) for facet in up.before):
             allowed = [up.before[facet], theirs.get(facet, up.before[facet])]
             if facet == "live" and ("default" in theirs or self.drafts_are_hidden):
-                allowed.append(up.after["default"])
+                allowed += [up.before["default"], up.after["default"]]
             if facet == "alias" and "default" in up.decided and up.action is not people.pin_oldest_version:
                 allowed.append(up.after["default"])
             if facet == "alias" and up.action is people.drop_oldest_version:
