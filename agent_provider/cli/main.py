@@ -1,6 +1,8 @@
 """The entry point. Only the command that runs is imported, so that `check` starts fast."""
 
+import ctypes
 import keyword
+import platform
 import sys
 import threading
 from importlib import import_module
@@ -27,6 +29,17 @@ _JOBS = {
     "Operate what is deployed": ("status", "history", "rollback", "pull", "access"),
     "Tools": ("schema", "emulator"),
 }
+_M_ARENA_MAX = -8
+
+
+def _make_threads_small() -> None:
+    """A fleet takes up to 300 threads, which must fit under a limit on address space.
+
+    Each would reserve 8 MB of stack, and glibc reserves 64 MB for each of up to eight heaps a processor.
+    """
+    threading.stack_size(2**21)
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 8)
 
 
 class _Commands(click.Group):
@@ -48,8 +61,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, context: click.Context) -> Any:
-        # A fleet takes up to 300 threads, and the usual 8 MB for each is too much under a limit on address space.
-        threading.stack_size(2**21)
+        _make_threads_small()
         try:
             return super().invoke(context)
         except (AgentError, OSError) as error:

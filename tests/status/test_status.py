@@ -145,7 +145,8 @@ def test_status_of_a_large_fleet_fits_in_4_gb_of_address_space(workspace, emulat
         workspace.agent(f"a{number}", spec=spec(), grants={"usage": "analyst"})
         create_by_hand(emulator, name=f"DB.S.A{number}")
     emulator.script.latency.statement, threads = 0.3, []
-    command = ["sh", "-c", "ulimit -v 4000000 && exec cortex-agents status --stack dev"]
+    # glibc allows that many heaps on a machine with 16 processors.
+    command = ["sh", "-c", "ulimit -v 4000000 && MALLOC_ARENA_MAX=128 exec cortex-agents status --stack dev"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     process = subprocess.Popen(command, cwd=workspace.path, env=os.environ | workspace.environment, **pipes)
     emulator.after_statement = lambda _: threads.append(len(list(Path(f"/proc/{process.pid}/task").iterdir())))
