@@ -159,6 +159,9 @@ def _values(seen: Seen, picture: Picture, ours: Sequence[Definition], *, replace
 
     # Our alias follows each new version, and is on none for a moment while it moves.
     followed = {picture.last.name, *(each.name for each in picture.newer_than(seen.last))}
+    if any(each.kind == Kind.ROLLBACK for each in picture.newer_than(seen.last)):
+        # The rollback took it along, so it is an edit even if it is back where we saw it.
+        changed |= {each for each in seen.values if each in ALIAS.by_id(picture.properties[ALIAS.key])}
     for row in SHARED:
         wanted = [row.by_id(row.declared_in(agent, picture.default.name)) for agent in ours]
         files = (*ours, *picture.evidence.knowledge.definitions)

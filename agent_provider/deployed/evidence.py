@@ -31,8 +31,10 @@ class Knowledge(NamedTuple):
     definitions: tuple[Definition, ...] = ()
     # Specs that the agent may hold, each with its spellings as far as they are known.
     specs: tuple[KnownSpec, ...] = ()
-    # The version on which state says that an `up` finished. Notes of format 2 do not say it of a rollback.
+    # The version on which state says that an `up` finished, and its spec's id. Notes of format 2 do not say that of a
+    # rollback, and a person may have written over any note.
     accepted: int = 0
+    accepted_spec_id: str = ""
 
 
 @dataclass(frozen=True)

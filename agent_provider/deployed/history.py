@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from agent_provider.definition.agent import spec_digest_of
+from agent_provider.deployed.evidence import Knowledge
 from agent_provider.deployed.mark import Mark, RollbackIntent
 from agent_provider.deployed.picture import Kind, StandingRollback, Version, Withdrawal
 
@@ -36,11 +37,16 @@ def _served_at_take_over(versions: Sequence[Version]) -> int:
 def _withdrawals(versions: Sequence[Version]) -> dict[int, Withdrawal]:
     """Going back to an earlier version withdraws every other spec that has been served since, in all its versions."""
     withdrawn: dict[int, Withdrawal] = {}
+    labelled = {each.number for each in versions if each.claimed}
+    copied_from: dict[int, int] = {}
     standing: list[Version] = []
     holders: defaultdict[str, list[Version]] = defaultdict(list)
 
     def digests(version: Version) -> frozenset[str]:
         return (version.claimed or version.spec).digests
+
+    def original(number: int) -> int:
+        return copied_from.get(number, number)
 
     def twins(these: Iterable[str]) -> list[Version]:
         return [twin for each in these for twin in holders[each] if twin.number not in withdrawn]
@@ -54,13 +60,17 @@ def _withdrawals(versions: Sequence[Version]) -> dict[int, Withdrawal]:
     def go_back(to: int, why: Withdrawal, version: Version) -> None:
         since = list(takewhile(lambda each: each.number > to, reversed(standing)))
         del standing[len(standing) - len(since) :]
-        withdraw((each for each in since if each.number not in withdrawn), why, version)
+        # Going forward again, after a false alarm, says nothing against the older spec that a rollback had served.
+        news = (each for each in since if original(each.number) > original(to))
+        withdraw((each for each in news if each.number not in withdrawn), why, version)
 
     for version in versions:
         note = version.note
         if note and version.kind == Kind.ROLLBACK:
+            copied_from[version.number] = original(note.returns_to)
             go_back(note.returns_to, Withdrawal.ROLLED_BACK, version)
-            withdraw(twins([spec_digest_of(note.rolled_back_spec_id)]), Withdrawal.ROLLED_BACK, version)
+            if note.served_before not in labelled:  # The version that it left has been dropped, or has lost its note.
+                withdraw(twins([spec_digest_of(note.rolled_back_spec_id)]), Withdrawal.ROLLED_BACK, version)
         elif note and version.kind == Kind.RELEASED:
             if note.served_before:  # Somebody had pinned the default to that one.
                 go_back(note.served_before, Withdrawal.ROLLED_BACK, version)
@@ -76,7 +86,7 @@ def _withdrawals(versions: Sequence[Version]) -> dict[int, Withdrawal]:
     return withdrawn
 
 
-def standing_rollback(versions: Sequence[Version]) -> StandingRollback | None:
+def standing_rollback(versions: Sequence[Version], knowledge: Knowledge) -> StandingRollback | None:
     """One that only took back somebody's edit, or an earlier rollback, leaves the files nothing to answer."""
     since = list(takewhile(lambda each: not each.accepted, reversed(versions)))
     rollbacks = [(each, each.note) for each in since if each.note and each.kind == Kind.ROLLBACK]
@@ -86,8 +96,10 @@ def standing_rollback(versions: Sequence[Version]) -> StandingRollback | None:
     numbers = {each.number for each, _ in rollbacks}
     left = [each.spec_id for each in versions[: -len(since)][-1:]]
     left += [each.rolled_back_spec_id for _, each in rollbacks if each.served_before not in numbers]
+    left += [knowledge.accepted_spec_id for each in since if each.number == knowledge.accepted]
     spec_ids = frozenset(each for each in left if each and not latest.claimed.matches(spec_digest_of(each)))
-    return StandingRollback(latest, note.returns_to, spec_ids) if spec_ids else None
+    earlier = (each.spec_id for each in versions if each.withdrawn == Withdrawal.ROLLED_BACK)
+    return StandingRollback(latest, note.returns_to, spec_ids.union(earlier)) if spec_ids else None
 
 
 def unfinished_rollback(versions: Sequence[Version], mark: Mark | None) -> RollbackIntent | None:

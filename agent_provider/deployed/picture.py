@@ -91,7 +91,7 @@ class StandingRollback(NamedTuple):
     """A rollback that took a release away from users, and that no `up` has answered."""
 
     version: Version
-    # The version whose spec it serves again, and the ids of the specs that it took away.
+    # The version whose spec it serves again, and the ids of the specs that it or an earlier rollback took away.
     target: int
     spec_ids: frozenset[str]
 

@@ -60,7 +60,7 @@ def resolve(evidence: Evidence) -> Picture:
         written_mark=written and mark,
         mark_in_comment=mark_in_comment,
         pending=mark.pending if mark and mark.pending and mark.pending.version == last.number else None,
-        rollback=history.standing_rollback(versions),
+        rollback=history.standing_rollback(versions, evidence.knowledge),
         unfinished_rollback=history.unfinished_rollback(versions, mark),
         unread=_unread(evidence, live, live_state, default, last),
         needs_spellings=bool(strange) or (last.kind == Kind.UNFINISHED and live.differs_from(last.claimed)),

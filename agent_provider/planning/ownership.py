@@ -66,6 +66,15 @@ def require_ownership(desired: Definition, picture: Picture, stack: str, adoptio
     _refuse(problem, changes, desired, keys, "To take it over")
 
 
+def answers_rollback(desired: Definition, picture: Picture) -> bool:
+    """Whether it has the spec that is served, or a `revision` that no rollback has taken away."""
+    rollback = picture.rollback
+    if rollback is None or desired.spec_id == rollback.version.spec_id or picture.served.matches(desired.spec_digest):
+        return True
+    rolled_back = map(revision_digest_of, rollback.spec_ids)
+    return bool(desired.revision) and revision_digest_of(desired.spec_id) not in rolled_back
+
+
 def _require_answer_to_rollback(desired: Definition, picture: Picture, record: Record | None) -> None:
     if picture.unfinished_rollback:
         raise AgentError(
@@ -73,9 +82,7 @@ def _require_answer_to_rollback(desired: Definition, picture: Picture, record: R
             "If it was stopped, run `cortex-agents rollback` again to finish it. Then revert the agent's file"
         )
     rollback = picture.rollback
-    if rollback is None or desired.spec_id == rollback.version.spec_id or picture.served.matches(desired.spec_digest):
-        return
-    if desired.revision and revision_digest_of(desired.spec_id) not in map(revision_digest_of, rollback.spec_ids):
+    if rollback is None or answers_rollback(desired, picture):
         return
     version, target = rollback.version, version_name(rollback.target)
     # If state has the served spec, Pulumi sees no change in a revert unless it refreshes.

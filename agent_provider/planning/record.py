@@ -73,4 +73,7 @@ def knowledge_of(record: Record | None, *files: Definition) -> Knowledge:
     specs = {agent.spec_digest: KnownSpec.of(agent.spec) for agent in agents}
     if record:
         specs[record.definition.spec_digest] = KnownSpec.of(record.definition.spec, record.respelled)
-    return Knowledge(agents, tuple(specs.values()), record.version if record and record.current else 0)
+    known = Knowledge(agents, tuple(specs.values()))
+    if record and record.current:
+        return known._replace(accepted=record.version, accepted_spec_id=record.current.spec_id)
+    return known

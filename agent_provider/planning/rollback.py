@@ -14,37 +14,49 @@ from agent_provider.planning import serving, steps
 from agent_provider.planning.steps import Step
 
 
-def default_target(picture: Picture) -> Version | None:
+def default_target(picture: Picture, bad_commit: str = "") -> Version | None:
     """The latest earlier good release with another spec. Ask again once its spec has been read."""
     default = picture.default
-    if default.is_good and picture.is_pinned and not picture.live.matches(default.spec):
+    good = [each for each in picture.versions if each.is_good and not made_by(bad_commit, each)]
+    if default in good and picture.is_pinned and not picture.live.matches(default.spec):
         return default  # A pin has sent only some callers back.
     # A pin to a good release passes over those that came after it.
-    earlier = (each for each in reversed(picture.versions) if each.number <= default.number or not default.is_good)
-    return next((each for each in earlier if each.is_good and not each.spec.matches(picture.served)), None)
+    earlier = (each for each in reversed(good) if each.number <= default.number or not default.is_good)
+    return next((each for each in earlier if not each.spec.matches(picture.served)), None)
+
+
+def made_by(sha: str, version: Version) -> bool:
+    """A note holds only the start of a commit's hash, and so may `sha`."""
+    commit = version.provenance.commit
+    return bool(sha and commit) and commit.startswith(sha[: len(commit)])
 
 
 def is_served(spec: KnownSpec, picture: Picture) -> bool:
     return picture.serves_last and picture.live.matches(spec) and not picture.served.differs_from(spec)
 
 
-def served_commit(picture: Picture) -> str:
-    """Of the release that users get, or got when a rollback began that has not finished."""
+def served_releases(picture: Picture) -> list[Version]:
+    """Those that some callers get, or got when a rollback began that has not finished."""
     began = picture.unfinished_rollback
-    newest = min(picture.default.number, began.last) if began else picture.default.number
+    newest = began.last if began else picture.last.number
     versions = [each for each in picture.versions if each.number <= newest and not each.is_unpublished]
     # An undo only puts back what an earlier version had served.
     while len(versions) > 1 and versions[-1].kind == Kind.RESTORED:
         versions.pop()
-    return versions[-1].provenance.commit if versions else ""
+    # Beside a pinned default, callers who get LIVE still have the newest.
+    return [*(each for each in versions if each.number == picture.default.number), *versions[-1:]]
 
 
-def _following_alias(picture: Picture) -> str:
-    """With no list of what the file declared, the alias that follows releases is the one on the served version."""
+def _following_alias(picture: Picture, target: int) -> str:
+    """The alias that follows releases, unless somebody has already sent it further back than the rollback goes."""
     mark, aliases = picture.mark, picture.properties[ALIAS.key]
-    if mark and mark.tokens:
-        return next((alias for alias in aliases if ALIAS.id_of(alias) in mark.declared), "")
-    return next((alias for alias, at in aliases.items() if at == picture.default.name), "")
+    if not (mark and mark.tokens):  # With no list of what the file declared, it is the one on the served version.
+        return next((alias for alias, at in aliases.items() if at == picture.default.name), "")
+    released = picture.last_accepted or picture.default
+    further_back = {each.name for each in picture.versions if each.number < min(target, released.number)}
+    return next(
+        (alias for alias, at in aliases.items() if ALIAS.id_of(alias) in mark.declared and at not in further_back), ""
+    )
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,7 @@ class Rollback:
     @classmethod
     def to(cls, target: Version, spec: Json, picture: Picture, mark: Mark, by: str) -> "Rollback":
         intent = picture.unfinished_rollback or RollbackIntent(picture.last.number, target.number)
-        intent = intent._replace(alias=intent.alias or _following_alias(picture))
+        intent = intent._replace(alias=intent.alias or _following_alias(picture, target.number))
         spec_id = target.spec_id if target.spec.matches(spec_digest_of(target.spec_id)) else ""
         left = picture.version(min(picture.default.number, intent.last))
         left_ids = (each.spec_id for each in (left, picture.last_accepted) if each)
@@ -99,7 +111,7 @@ class Rollback:
         respelled = picture.respelled(spec_digest_of(self.note.spec_id))
         note = replace(self.note, progress=Progress.FINISHED, respelled=respelled)
         # A release may have had the alias on no version at the moment when this began.
-        alias = ALIAS.entries(self.intent.alias or _following_alias(picture), picture.last.name)
+        alias = ALIAS.entries(self.intent.alias or _following_alias(picture, self.intent.target), picture.last.name)
         return [
             *steps.set_entries(ALIAS, picture.properties[ALIAS.key], alias),
             *serving.write_labels(picture, picture.written_mark, {picture.last.number: note}),

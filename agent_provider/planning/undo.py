@@ -151,7 +151,8 @@ class Undo:
         stack, stack_name = (mark.stack, mark.stack_name) if mark and not mark.is_taking_over else ("", "")
         note = Note(Origin.UNDO, self.spec_id or digest(self.spec.data), stack=stack, stack_name=stack_name)
         by_hand = not self.spec_id or self.version.by_hand
-        return replace(note, provenance=Provenance(by=self.goal.note.provenance.by), hand_made=by_hand)
+        provenance = self.version.provenance._replace(by=self.goal.note.provenance.by, tests="")
+        return replace(note, provenance=provenance, hand_made=by_hand)
 
     def _notes(self, now: Picture) -> Iterator[tuple[int, Note | None]]:
         if now.unfinished_rollback:

@@ -7,6 +7,7 @@ from agent_provider.definition.agent import Definition
 from agent_provider.definition.properties import WHOLE
 from agent_provider.deployed.edits import PropertyChanged, SpecEdit, edits
 from agent_provider.deployed.evidence import Knowledge
+from agent_provider.deployed.picture import Picture
 from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError
 from agent_provider.planning.drift import drifted_values
@@ -20,6 +21,7 @@ class Fetched(NamedTuple):
     edited: Definition
     # The keys of the properties that differ from the file, and of which the mark cannot say who changed them.
     undecided: list[str]
+    picture: Picture
 
 
 def fetch(account: Account, agent: Definition, stack_name: str) -> Fetched:
@@ -30,7 +32,7 @@ def fetch(account: Account, agent: Definition, stack_name: str) -> Fetched:
     edited = replace(agent, **{each.row.field: each.value for each in found if isinstance(each, PropertyChanged)})
     undecided = [row.key for row in drifted_values(agent, picture) if row in WHOLE and row.key not in seen.values]
     if not any(isinstance(each, SpecEdit) for each in found):
-        return Fetched(agent, edited, undecided)
+        return Fetched(agent, edited, undecided, picture)
 
     latest = picture.draft or (picture.live if picture.serves_last and picture.live else picture.served)
     if latest.data is None:
@@ -45,5 +47,8 @@ def fetch(account: Account, agent: Definition, stack_name: str) -> Fetched:
     base = looking.with_specs(account, agent.name, picture, number).version(number)
     released = base.spec.data if base and not base.spec.differs_from(base.claimed) else None
     return Fetched(
-        agent if released is None else replace(agent, spec=released), replace(edited, spec=latest.data), undecided
+        agent if released is None else replace(agent, spec=released),
+        replace(edited, spec=latest.data),
+        undecided,
+        picture,
     )

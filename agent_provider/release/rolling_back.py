@@ -57,13 +57,15 @@ def require_this_stacks(name: Name, picture: Picture | None, stack_name: str) ->
     return picture, picture.mark
 
 
-def propose(account: Account, copies: Copies, name: Name, stack_name: str, to: int | None) -> Proposal:
+def propose(
+    account: Account, copies: Copies, name: Name, stack_name: str, to: int | None, bad_commit: str = ""
+) -> Proposal:
     """Writes nothing."""
     editor = Editor(account, copies, name, account.say)
     found, identity = together(editor.look, lambda: account.identity)
     picture, mark = require_this_stacks(name, found, stack_name)
     began = picture.unfinished_rollback
-    picture, target = _read_target(account, name, picture, began.target if began else to)
+    picture, target = _read_target(account, name, picture, began.target if began else to, bad_commit)
     if target.spec.data is None:
         raise _cannot(name, target, "this account does not show it, and its file cannot be downloaded")
     rollback = Rollback.to(target, target.spec.data, picture, mark, releaser(identity.user))
@@ -93,7 +95,9 @@ def _cannot(name: Name, target: Version, reason: str) -> AgentError:
     )
 
 
-def _read_target(account: Account, name: Name, picture: Picture, to: int | None) -> tuple[Picture, Version]:
+def _read_target(
+    account: Account, name: Name, picture: Picture, to: int | None, bad_commit: str
+) -> tuple[Picture, Version]:
     if to is not None:
         picture = looking.with_specs(account, name, picture, to)
         if (named := picture.version(to)) is None:
@@ -103,7 +107,7 @@ def _read_target(account: Account, name: Name, picture: Picture, to: int | None)
     unlabelled = [each.number for each in picture.versions if each.kind == Kind.TAKEN_OVER and not each.claimed]
     picture = looking.with_specs(account, name, picture, *unlabelled)
     tried = set()
-    while (target := default_target(picture)) and target.spec.data is None and target.number not in tried:
+    while (target := default_target(picture, bad_commit)) and target.spec.data is None and target.number not in tried:
         tried.add(target.number)
         picture = looking.with_specs(account, name, picture, target.number)
     if target is None:

@@ -24,6 +24,7 @@ from support.samples import (
     edit_live,
     label,
     notes,
+    once_after,
     responses,
     runs,
     script_of,
@@ -338,7 +339,7 @@ def test_a_commit_takes_back_the_agents_that_still_serve_it(team, emulator):
     release_fleet(team, b="3", c="3")
     team.cli("rollback", "--commit", bad.upper(), "--yes")
     assert served(emulator) == ["1", "3", "3"]
-    assert "no agent of stack dev serves" in team.cli("rollback", "--commit", bad[:7], "--yes", code=1).stderr
+    assert "of stack dev serves" in team.cli("rollback", "--commit", bad[:7], "--yes", code=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -347,3 +348,89 @@ def test_a_commit_takes_back_the_agents_that_still_serve_it(team, emulator):
 def test_a_rollback_that_is_not_clear_is_refused(team, emulator, arguments):
     team.cli("rollback", *arguments, "--yes", code=2)
     assert emulator.statements == []
+
+
+def test_a_revert_to_a_revision_that_was_rolled_back_earlier_is_no_answer(team, emulator):
+    team.release("good", "bad", revision="1")
+    team.rollback()
+    team.release("still bad", revision="2")
+    team.rollback()
+    with pytest.raises(AgentError, match="rolled the agent back"):
+        team.release("bad", revision="1")
+    team.release("bad", revision="3")
+    assert responses(emulator) == ["bad"] * 3
+
+
+def test_a_rollback_stands_although_somebody_wrote_over_the_bad_releases_note(team, emulator):
+    team.release("good", "bad")
+    emulator.sql(f"ALTER AGENT {NAME} MODIFY VERSION VERSION$2 SET COMMENT = 'Incident 42'")
+    team.rollback()
+    with pytest.raises(AgentError, match="rolled the agent back"):
+        team.release("bad, and more")
+    team.release("good", "better")
+    assert responses(emulator) == ["better"] * 3
+
+
+def test_going_forward_after_a_false_alarm_leaves_the_older_release_good(team, emulator):
+    team.release("ancient", "one", "two")
+    for arguments, response in (((), "one"), (("--to", "3"), "two"), ((), "one"), ((), "ancient")):
+        team.rollback(*arguments)
+        assert responses(emulator) == [response] * 3
+
+
+def move_alias(emulator, number):
+    for clause in ("production UNSET ALIAS", f"VERSION${number} SET ALIAS = production"):
+        emulator.sql(f"ALTER AGENT {NAME} MODIFY VERSION {clause}")
+
+
+def test_an_alias_that_is_moved_back_to_the_rolled_back_version_is_an_edit(team, emulator):
+    team.release("one", "two")
+    team.rollback()
+    move_alias(emulator, 2)
+    assert "the alias PRODUCTION was moved to VERSION$2" in team.status()["details"]
+    with pytest.raises(AgentError, match="alias PRODUCTION was moved"):
+        team.release("one")
+    team.up(refresh=True)
+    assert what_users_have(emulator)["aliases"] == {"PRODUCTION": "one"}
+
+
+def test_a_rollback_does_not_bring_forward_an_alias_that_somebody_sent_further_back(team, emulator):
+    team.release("one", "two", "three")
+    move_alias(emulator, 1)
+    assert "stays on VERSION$1" in team.rollback().stderr
+    assert (responses(emulator)[0], what_users_have(emulator)["aliases"]) == ("two", {"PRODUCTION": "one"})
+
+
+def test_a_rollback_says_when_the_trouble_may_be_a_draft_or_older_than_an_unfinished_release(team, emulator):
+    team.release("one", "two")
+    edit_live(emulator, "draft")
+    assert "only the draft, use `--to 2`" in team.cli("rollback", "helper", code=1).stderr
+    team.rollback("--to", "2")
+    said = []
+    once_after(emulator, "DATA_AGENT_RUN", lambda: said.append(team.cli("rollback", "helper", code=1).stderr))
+    team.release("three")
+    assert "roll back once more afterwards" in said[0]
+
+
+def test_a_role_that_cannot_run_the_agent_after_a_rollback_is_named(team, emulator):
+    team.release("one", "two", smoke=[CASE | {"role": "analyst"}], grants={"usage": "analyst"})
+    emulator.sql(f"REVOKE USAGE ON AGENT {NAME} FROM ROLE ANALYST")
+    assert re.search(r"cannot run as role ANALYST.*ask --role ANALYST", team.rollback(code=1).stderr)
+
+
+def test_a_commit_is_found_behind_a_pin_an_undo_and_a_dirty_release_and_a_later_release_is_named(team, emulator):
+    release_fleet(team, a="1", b="1", c="1", d="1")
+    bad = release_fleet(team, a="2", b="2", c="2", d="2")
+    team.workspace.agent("a", spec=spec("2, not committed"))
+    with chdir(team.workspace.path):
+        team.up()
+    emulator.script.replies = [Reply(agent="^C$", error="down")]
+    team.workspace.agent("c", spec=spec("broken"), smoke=[CASE])
+    with pytest.raises(AgentError, match="was undone"):
+        team.up()
+    release_fleet(team, c="2", d="3")
+    emulator.sql("ALTER AGENT DB.S.B SET DEFAULT_VERSION = 'VERSION$1'")
+    assert re.search(rf"C +in sync +VERSION\$4 +{bad[:8]}", team.cli("status").stdout)
+
+    assert "DB.S.D is left as it is" in team.cli("rollback", "--commit", bad, "--yes").stderr
+    assert [responses(emulator, f"DB.S.{name}") for name in "ABCD"] == [[each] * 3 for each in "1113"]

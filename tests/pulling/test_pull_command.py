@@ -106,3 +106,14 @@ def test_a_pulled_draft_does_not_excuse_a_later_pin(team, emulator, workspace):
     with pytest.raises(AgentError, match=r"saw it: the default was pinned to VERSION\$1\. That"):
         team.up()
     assert writes(emulator.statements) == []
+
+
+def test_a_draft_on_top_of_a_rollback_is_pulled_with_advice_that_works(team, emulator, workspace):
+    team.release("good", "bad")
+    workspace.commit()
+    team.rollback()
+    edit_live(emulator, "draft")
+    assert "Give it a new `revision`" in team.cli("pull", "helper").stderr
+    workspace.write("stacks/agents/helper.yaml", workspace.read("stacks/agents/helper.yaml") + "revision: fixed\n")
+    team.up()
+    assert responses(emulator) == ["draft"] * 3

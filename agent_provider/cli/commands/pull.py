@@ -12,6 +12,7 @@ from agent_provider.cli.output import say, show_problem
 from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.cli.versions import show_difference
 from agent_provider.errors import AgentError
+from agent_provider.planning.ownership import answers_rollback
 from agent_provider.pulling.fetching import fetch
 from agent_provider.pulling.git import has_uncommitted_changes
 from agent_provider.pulling.puller import pull
@@ -28,7 +29,7 @@ def command(stack: str, agent: str, json_file: Path | None) -> None:
     chosen = one_agent(loaded, agent)
     file = Path(chosen.node.place.path)
     with open_account(loaded.config) as account:
-        before, edited, undecided = fetch(account, chosen.definition, stack_label(project, stack))
+        before, edited, undecided, picture = fetch(account, chosen.definition, stack_label(project, stack))
     if undecided:
         unknown = "differs and was left alone: the agent's mark does not say if that is an edit. Copy it if so"
         say(f"{', '.join(undecided)} {unknown}", "warning")
@@ -41,6 +42,11 @@ def command(stack: str, agent: str, json_file: Path | None) -> None:
         say(f"Wrote {', '.join(pulled.changed)} into {file}. Next: review it, commit it and run `pulumi up`.")
     elif not pulled.declined:
         say(f"{file} already holds every edit that can be seen.")
+    if picture.rollback and not (pulled.declined or pulled.errors):
+        written = one_agent(open_project().load(stack), agent).definition
+        if not answers_rollback(written, picture):
+            stands = "a rollback stands, and the file has another spec than the one that is served"
+            say(f"{stands}. Give it a new `revision`, or `pulumi up` will stop", "warning")
     for each in pulled.declined:
         say(f"{each.place}: {each.field} was not written, because {each.reason}. Make this edit there:", "warning")
         show_difference([f"  {line}" for line in each.diff], err=True)

@@ -16,13 +16,15 @@ from agent_provider.cli.output import count, say
 from agent_provider.cli.project import open_project
 from agent_provider.cli.versions import commit_text, show_difference, show_versions, spec_difference
 from agent_provider.definition.agent import Definition
-from agent_provider.definition.names import Name
+from agent_provider.definition.names import Name, spell
+from agent_provider.definition.properties import ALIAS
+from agent_provider.deployed.picture import Kind
 from agent_provider.errors import AgentError
 from agent_provider.loading.nodes import from_python
 from agent_provider.loading.policy import spec_violations
 from agent_provider.loading.problems import Place
 from agent_provider.loading.stack import Stack
-from agent_provider.planning.rollback import served_commit
+from agent_provider.planning.rollback import made_by, served_releases
 from agent_provider.release.probing import why_it_cannot_run
 from agent_provider.release.rolling_back import NoGoodRelease, Proposal, propose, roll_back
 from agent_provider.snowflake.account import Account
@@ -61,7 +63,7 @@ def command(
 
     with open_account(loaded.config) as account, Copies(account) as copies:
         names = _released_by(commit, account, loaded, label) if commit else names
-        proposals = _for_each(names, lambda name: propose(account, copies, name, label, to), errors)
+        proposals = _for_each(names, lambda name: propose(account, copies, name, label, to, commit or ""), errors)
         needed = [name for name, proposal in proposals.items() if proposal.is_needed]
         for name, proposal in proposals.items():
             _show(proposal, loaded) if name in needed else _say_served(proposal)
@@ -118,20 +120,20 @@ def _for_each(names: Iterable[Name], action: Callable[[Name], T], errors: dict[N
 
 
 def _released_by(sha: str, account: Account, stack: Stack, label: str) -> list[Name]:
-    ours = (
-        (name, each)
-        for name, each in agents_beside(account, stack).items()
-        if each.mark and each.mark.stack_name == label
-    )
-    commits = {name: commit for name, picture in ours if (commit := served_commit(picture))}
-    chosen = {name: commit for name, commit in commits.items() if commit.startswith(sha[: len(commit)])}
+    found = agents_beside(account, stack).items()
+    ours = {name: picture for name, picture in found if picture.mark and picture.mark.stack_name == label}
+    chosen = {name: each for name, picture in ours.items() for each in served_releases(picture) if made_by(sha, each)}
+    if len(commits := {each.provenance.commit for each in chosen.values()}) > 1:
+        raise AgentError(f"{sha} could be {' or '.join(sorted(commits))}. Give more of the hash")
+    for name, picture in ours.items():
+        if name not in chosen and any(made_by(sha, each) and each.is_good for each in picture.versions):
+            later = f"It has had another release since ({picture.default.name}, commit {commit_text(picture.default)})"
+            say(f"{name} is left as it is, and may still hold that commit's change. {later}", "warning")
     if not chosen:
         raise AgentError(
-            f"no agent of stack {stack.config.name} serves a release of the commit {sha}. "
+            f"no agent in the schemas of stack {stack.config.name} serves a release of the commit {sha}. "
             "`cortex-agents status` shows the commit that each one serves"
         )
-    if len(set(chosen.values())) > 1:
-        raise AgentError(f"{sha} could be {' or '.join(sorted(set(chosen.values())))}. Give more of the hash")
     return sorted(chosen)
 
 
@@ -151,6 +153,15 @@ def _show(proposal: Proposal, stack: Stack) -> None:
         show_difference(spec_difference(left.data, spec), err=True)
     if proposal.rollback.has_draft_to_keep(picture):
         say("Its draft is kept as a version, and is not published.")
+        if picture.default.is_good and not picture.served.matches(target.spec):
+            way = f"To take back only the draft, use `--to {picture.default.number}`"
+            say(f"Some callers may be getting that draft. {way}.")
+    if picture.default.kind == Kind.UNFINISHED and not picture.unfinished_rollback:
+        unfinished = f"{picture.default.name} is from a release that is under way, or did not finish"
+        say(f"{unfinished}. If the trouble began before that, roll back once more afterwards", "warning")
+    for alias, at in picture.properties[ALIAS.key].items():
+        if picture.mark and ALIAS.id_of(alias) in picture.mark.declared and alias != proposal.rollback.intent.alias:
+            say(f"Its alias {alias} stays on {at}, where somebody has put it.")
     node = from_python(spec, Place(target.name, 0))
     for _, breach in spec_violations(Definition(name, spec), node, stack.config.settings):
         say(f"that spec breaks the stack's policy, so `pulumi up` will refuse a file that has it: {breach}", "warning")
@@ -161,9 +172,11 @@ def _require_it_runs(proposal: Proposal, stack: Stack) -> None:
     if (agent := stack.agents.get(name)) and agent.options.smoke and agent.definition.cases:
         served = replace(agent.definition, spec=proposal.rollback.spec)
         if reason := why_it_cannot_run(proposal.editor.account, served, agent.options):
+            role = served.cases[0].role
+            as_role, option = (f" as role {spell(role)}", f" --role {spell(role)}") if role else ("", "")
             raise AgentError(
-                f"{name} went back, and cannot run: {reason}. Nothing was undone. "
-                "`cortex-agents ask` shows the whole error, and `--to N` goes to another version"
+                f"{name} went back, and cannot run{as_role}: {reason}. Nothing was undone. "
+                f"`cortex-agents ask{option}` shows the whole error, and `--to N` goes to another version"
             )
 
 
