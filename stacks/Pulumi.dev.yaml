@@ -5,7 +5,7 @@ config:
   cortex-agents:updateStrategy: replace
   cortex-agents:protect: false
   cortex-agents:vars:
-    model: claude-haiku-4-5
+    model: auto
     seconds: 120
     tokens: 64000
     warehouse: AGENTS_DEV_WH

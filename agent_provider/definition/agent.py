@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from agent_provider.definition.cases import Case, GoldenSet
+from agent_provider.definition.cases import MAX_RUNS, Case, GoldenSet
 from agent_provider.definition.names import Name, parse_parts, spell
 from agent_provider.definition.spec import Json, digest
 
@@ -79,5 +79,7 @@ class Options:
     evals: bool = True
     # Empty for the default judge.
     judge_model: str = ""
+    # How many agent runs may be under way at once, across the stack.
+    max_runs: int = MAX_RUNS
     # Leave the deployed agent exactly as it is.
     hold: bool = False

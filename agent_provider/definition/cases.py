@@ -9,8 +9,8 @@ from agent_provider.definition.spec import Json
 DEFAULT_ATTEMPTS = 2
 DEFAULT_TIMEOUT_SECONDS = 300
 DEFAULT_PASS_RATE = 0.8
-DEFAULT_TOLERANCE = 0.005
 MAX_EVALS = 5_000
+MAX_RUNS = 64
 
 
 def tool_key(name: str) -> str:
@@ -60,6 +60,16 @@ class Case:
         """
         expected = (pair for turn in self.turns for pair in vars(turn.expect).items())
         return frozenset((key, value) for key, values in expected for value in values)
+
+    @property
+    def expects_nothing(self) -> bool:
+        """Then any healthy run passes, so reports count it apart, as one that only ran."""
+        return all(key == "may_fail" for key, _ in self.checks)
+
+    @property
+    def judge_calls(self) -> int:
+        """For one attempt in which all else is right."""
+        return sum(bool(turn.expect.result or turn.expect.rubric) for turn in self.turns)
 
     @classmethod
     def from_data(cls, name: str, data: Json) -> "Case":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from agent_provider.definition.names import spell
-from agent_provider.doctor import features, setup, statements, unproven
+from agent_provider.doctor import features, judging, load, setup, statements, unproven
 from agent_provider.doctor.checks import DoctorCheck
 from agent_provider.doctor.findings import Finding, Health, skipped
 from agent_provider.doctor.needs import Needs
@@ -31,7 +31,7 @@ class Examination:
     def announcement(self) -> str:
         needs = self.scratch.needs
         checks = [*setup.schema_checks(needs).values(), *setup.role_checks(needs), *setup.model_checks(needs)]
-        checks += [*unproven.CHECKS, *_others(needs)]
+        checks += [*unproven.CHECKS, *_others(needs), load.load_check(needs)]
         agents = sum(check.agents for check in checks)
         temporaries = sum(check.temporaries for check in checks)
         runs = sum(check.runs for check in checks)
@@ -43,8 +43,10 @@ class Examination:
         ]
         if needs.listing:
             lines.append("One scratch agent is listed in CoWork for a moment.")
-        if needs.has_rubrics:
-            lines.append("The judging model is asked one question.")
+        through = "one of the stack's Analyst tools, which also uses its warehouse" if needs.analyst else "no tool"
+        lines.append(f"{needs.max_runs} of them are asked at once, as `cortex-agents:maxRuns` says, with {through}.")
+        if needs.needs_judge:
+            lines.append(f"The judge is called for {len(judging.samples())} short answers.")
         if needs.semantic_view:
             lines.append(f"One asks {spell(*needs.semantic_view)} for a count of rows, which is not shown.")
         return "\n".join(lines)
@@ -69,6 +71,7 @@ class Examination:
             self._no_runs = "needs an agent that runs"
         self._perform(UNPROVEN, unproven.CHECKS)
         self._perform(STATEMENTS, _others(needs))
+        self._perform(UNPROVEN, [load.load_check(needs)])  # Alone, since it measures time.
 
     def clean_up(self) -> Finding:
         left = self.scratch.clean_up()

@@ -1,15 +1,13 @@
 """What only some stacks use: the CoWork listing, tags, a judge and Cortex Analyst."""
 
-from agent_provider.definition.cases import Case
 from agent_provider.definition.names import spell
 from agent_provider.definition.spec import ANALYST, Json, mapping
 from agent_provider.doctor.checks import DoctorCheck, check
 from agent_provider.doctor.findings import Finding, Unmet, expect, follows, skipped, warning
+from agent_provider.doctor.judging import judge
 from agent_provider.doctor.needs import Needs
-from agent_provider.doctor.scratch import RUN_SECONDS, RunFailed, Scratch, StatementRefused
-from agent_provider.doctor.setup import CROSS_REGION, current_warehouse, grant, intelligence_object, reach
-from agent_provider.evaluation.checks import BrokenTest
-from agent_provider.evaluation.examiner import Examiner
+from agent_provider.doctor.scratch import RunFailed, Scratch, StatementRefused
+from agent_provider.doctor.setup import current_warehouse, grant, intelligence_object, reach
 from agent_provider.snowflake.access_sql import readable
 from agent_provider.snowflake.sql import identifier, literal
 
@@ -66,17 +64,6 @@ def tags(scratch: Scratch) -> Finding:
     return follows(tags_survive_replace=survive)
 
 
-@check("The judge gives a verdict through AI_COMPLETE")
-def judge(scratch: Scratch) -> None:
-    examiner = Examiner(scratch.account, scratch.needs.judge_model, lambda: None)
-    try:
-        examiner.ruling(Case("doctor", (), timeout=RUN_SECONDS), ["Name a fruit."], "Names a fruit.", "An apple.")
-    except BrokenTest as broken:
-        grants = ("USE AI FUNCTIONS ON ACCOUNT", "DATABASE ROLE SNOWFLAKE.AI_FUNCTIONS_USER")
-        said = filter(None, (broken.miss.reason, broken.miss.detail))
-        raise Unmet("it gives none", *said, *(grant(scratch, each) for each in grants), CROSS_REGION) from None
-
-
 @check("Cortex Analyst answers from one of the stack's semantic views", temporaries=2, runs=2)
 def analyst(scratch: Scratch) -> Finding:
     def ask(**resource: object) -> Json:
@@ -114,6 +101,6 @@ def checks_for(needs: Needs) -> list[DoctorCheck]:
     return [
         listing if needs.listing else _unused(listing, "no agent sets `intelligence`"),
         tags if needs.tags else _unused(tags, "no agent has `tags`"),
-        judge if needs.has_rubrics else _unused(judge, "no case has a `rubric`"),
+        judge if needs.needs_judge else _unused(judge, "no case has a `result` or a `rubric`"),
         analyst if needs.semantic_view else _unused(analyst, "no agent names a semantic view"),
     ]

@@ -10,7 +10,7 @@ from agent_provider.doctor.checks import DoctorCheck, check
 from agent_provider.doctor.findings import Finding, Unmet, skipped, warning
 from agent_provider.doctor.needs import Needs, Schema
 from agent_provider.doctor.scratch import PREFIX, RunFailed, Scratch, StatementRefused, saying
-from agent_provider.snowflake.access_sql import grant_to, readable
+from agent_provider.snowflake.access_sql import grant_model, grant_to, readable
 from agent_provider.snowflake.session import FORBIDDEN, NOT_FOUND, LoginFailed, Session
 from agent_provider.snowflake.sql import identifier, literal
 
@@ -18,7 +18,7 @@ NO_SCHEMA = "the schema does not exist, or the role cannot see it"
 
 CROSS_REGION = "ALTER ACCOUNT SET CORTEX_ENABLED_CROSS_REGION = 'ANY_REGION';  -- Or a narrower value, such as AWS_EU."
 # Any other model may be a customer's own, and its name stays out of the report.
-_PUBLIC_MODEL = re.compile(r"auto|(claude|gemini|openai)-[a-z0-9.-]+")
+PUBLIC_MODEL = re.compile(r"auto|(claude|gemini|openai)-[a-z0-9.-]+")
 
 
 def grant(scratch: Scratch, what: str, role: str = "") -> str:
@@ -149,6 +149,7 @@ def _can_run(model: str, scratch: Scratch) -> None:
             fixes = ["Trial accounts cannot run agents. Until it is a paid one, set `gate` and `smoke` to false"]
         elif re.search(r"allowed model|not available|unknown model", failure.reason):
             fixes = [f"Correct the model {model!r} in the agents' files. If its name is right:", CROSS_REGION]
+            fixes += [grant_model(scratch.account.identity.role, "all" if model == "auto" else model)]
         elif "No active warehouse" in failure.reason:
             fixes = ["Give the session a warehouse"]
         else:
@@ -193,7 +194,7 @@ def model_checks(needs: Needs) -> list[DoctorCheck]:
     return [
         DoctorCheck(
             f"model_{index}",
-            f"An agent runs on the model {model if _PUBLIC_MODEL.fullmatch(model) else f'number {index}'}",
+            f"An agent runs on the model {model if PUBLIC_MODEL.fullmatch(model) else f'number {index}'}",
             partial(_can_run, model),
             temporaries=1,
             runs=1,

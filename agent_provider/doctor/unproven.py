@@ -1,4 +1,4 @@
-"""The eight assumptions of an ordinary release for which we have found no evidence, the riskiest first."""
+"""Assumptions of an ordinary release for which we have found no evidence, the riskiest first."""
 
 from dataclasses import replace
 
@@ -42,17 +42,9 @@ def temporary_agent(scratch: Scratch) -> None:
     expect(refused and refused.code in NOT_FOUND, "another session can see it")
 
 
-@check(
-    f"One session creates {_AT_ONCE} agents at once, and runs one {_AT_ONCE} times at once",
-    "Give Pulumi `--parallel 1`, and keep few cases",
-    agents=_AT_ONCE,
-    temporaries=1,
-    runs=_AT_ONCE,
-)
+@check(f"One session creates {_AT_ONCE} agents at once", "Give Pulumi `--parallel 1`", agents=_AT_ONCE)
 def concurrency(scratch: Scratch) -> None:
     at_once(lambda _: scratch.agent().commit(saying("banana")), range(_AT_ONCE))
-    agent = scratch.temporary()
-    at_once(lambda _: agent.run(), range(_AT_ONCE))
 
 
 @check("A run finds an agent whose name is all in quotes", "No case can be asked", agents=1, runs=1)

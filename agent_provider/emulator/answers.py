@@ -1,12 +1,12 @@
 """The part of a script that says what agents answer, what queries return and how the judge rules."""
 
-from datetime import date
+from datetime import date, datetime
 from re import Pattern
 from typing import Any
 
 from agent_provider.emulator.rules import Rule, ScriptPart
 
-Cell = bool | str | date | None
+Cell = bool | int | float | str | datetime | date | None
 
 
 class Reply(Rule):
@@ -37,20 +37,30 @@ class QueryRows(Rule):
     error: str | None = None
 
 
-class Ruling(Rule):
-    """What AI_COMPLETE says when `rubric` and `answer` are found in those parts of its prompt."""
-
-    rubric: Pattern[str] | None = None
+class _Judged(Rule):
     answer: Pattern[str] | None = None
     passed: bool = True
     reason: str = "The script says so."
     error: str | None = None
 
 
+class Ruling(_Judged):
+    """What the judge says of a rubric, when `rubric` and `answer` are found in those parts of its prompt."""
+
+    rubric: Pattern[str] | None = None
+
+
+class Meaning(_Judged):
+    """Whether an answer agrees with a reference query's rows, when `question` and `answer` are found in the prompt."""
+
+    question: Pattern[str] | None = None
+
+
 class Answers(ScriptPart):
     replies: list[Reply] = []
     queries: list[QueryRows] = []
     verdicts: list[Ruling] = []
+    meanings: list[Meaning] = []
 
 
 def all_found(*pairs: tuple[Pattern[str] | None, str]) -> bool:

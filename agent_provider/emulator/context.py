@@ -1,13 +1,14 @@
 """One login's view of the account: its roles, its temporary agents and what it may touch."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.privileges import StoredGrant, hierarchy, scripted_grants
 from agent_provider.emulator.script import Script
 from agent_provider.emulator.store import Name, Store, StoredAgent
 
-Rows = list[dict[str, str | None]]
+Rows = list[dict[str, Any]]
 
 DONE: Rows = [{"status": "Statement executed successfully."}]
 AGENT_PRIVILEGES = ("USAGE", "MODIFY", "MONITOR")

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from agent_provider.emulator.context import Context, Rows
 from agent_provider.emulator.files import Download
 from agent_provider.emulator.lexer import Refusal, Statement
+from agent_provider.emulator.result_sets import result_set
 from agent_provider.emulator.script import Fault, Script
 from agent_provider.emulator.statements import execute
 from agent_provider.emulator.store import Store
@@ -49,19 +50,9 @@ def _failure(code: int, message: str, state: str = "08004") -> Json:
     return {"success": False, "code": f"{code:06}", "message": message, "data": data}
 
 
-def _result(rows: Rows) -> Json:
-    column = {"type": "text", "nullable": True, "length": 2**24, "byteLength": 2**24, "precision": None, "scale": None}
-    data = {
-        "queryId": str(uuid.uuid4()),
-        "queryResultFormat": "json",
-        "rowtype": [column | {"name": name} for name in (rows[0] if rows else ["name"])],
-        "rowset": [list(row.values()) for row in rows],
-        "total": len(rows),
-        "returned": len(rows),
-        "statementTypeId": 0x1000,
-        "parameters": [],
-    }
-    return {"success": True, "data": data}
+def _result(rows: Rows, *, arrow: bool) -> Json:
+    data = {"queryId": str(uuid.uuid4()), "statementTypeId": 0x1000, "parameters": []}
+    return {"success": True, "data": data | result_set(rows, arrow=arrow)}
 
 
 def _credential(request: Json) -> str:
@@ -81,6 +72,7 @@ class Service:
         self.sessions: dict[str, Context] = {}
         self.logins: list[LoginAttempt] = []
         self.statements: list[str] = []
+        self.bound_values: list[str] = []
         self.after_statement: Callable[[str], None] = lambda _sql: None
         # The connector repeats a request under its first id. A lost one stays lost, and runs at most once.
         self._lost_requests: dict[str, type[Disconnected]] = {}
@@ -137,6 +129,7 @@ class Service:
 
     def query(self, token: str, request_id: str, request: Json) -> Json:
         sql: str = request["sqlText"]
+        bound = [each["value"] for each in (request.get("bindings") or {}).values()]
         if request_id in self._lost_requests:
             raise self._lost_requests[request_id]
         fault = self._fault("statement", sql)
@@ -154,7 +147,7 @@ class Service:
             if fault.kind == "hang":
                 self.statements.append(sql)  # It arrived, so a test can count it, but it never runs.
             if fault.kind == "lose-reply":
-                self._execute(context, sql)
+                self._execute(context, sql, bound)
             raise self._lost_requests[request_id]
 
         is_run = sql.lstrip().upper().startswith("SELECT SNOWFLAKE.CORTEX.")
@@ -165,7 +158,7 @@ class Service:
             return _failure(
                 630, f"Statement reached its statement or warehouse timeout of {limit:g} second(s).", "57014"
             )
-        return self._execute(context, sql)
+        return self._execute(context, sql, bound)
 
     def _disturb(self, request: str) -> None:
         if fault := self._fault(request, ""):
@@ -177,12 +170,13 @@ class Service:
             matching = (each for each in faults if each.statement is None or each.statement.search(sql))
             return next((fault for fault in matching if fault.fires()), None)
 
-    def _execute(self, context: Context, sql: str) -> Json:
+    def _execute(self, context: Context, sql: str, bound: list[str]) -> Json:
         with self.lock:
             self.statements.append(sql)
+            self.bound_values += bound
             try:
-                rows = execute(context, sql)
-                reply = _result(rows)
+                rows = execute(context, sql, bound)
+                reply = _result(rows, arrow=self.script.result_format == "arrow" and sql.startswith("SELECT"))
                 if isinstance(rows, Download):
                     reply["data"] |= self._offer(rows)
             except Refusal as refusal:

@@ -98,6 +98,8 @@ class Script(Answers):
     tag_values: dict[str, list[str]] = {}
     inherited_tags: dict[str, dict[str, str]] = {}
     downloads: Literal["allowed", "refused", "hangs"] = "allowed"
+    # For the rows of a SELECT. Snowflake sends Arrow, which takes the package nanoarrow here.
+    result_format: Literal["json", "arrow"] = "json"
     faults: list[Fault] = []
     readings: Readings = Readings()
     latency: Latency = Latency()

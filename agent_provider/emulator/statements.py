@@ -1,6 +1,6 @@
 """The statements that the emulator knows. Anything else is a syntax error."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from agent_provider.emulator import files, queries, reads, roles, sessions, tags, writes
@@ -46,12 +46,12 @@ _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
 }
 
 
-def execute(context: Context, sql: str) -> Rows:
+def execute(context: Context, sql: str, bound: Sequence[str] = ()) -> Rows:
     statement = Statement(sql)
     if statement.holds("INFORMATION_SCHEMA . TAG_REFERENCES ("):
         return tags.references(context, statement)
     if context.script.readings.runs_need_warehouse and not context.warehouse and statement.holds("DATA_AGENT_RUN"):
         raise Refusal(606, "57P03", "No active warehouse selected in the current session.")
-    if not sessions.asks_for_context(context, statement) and (rows := queries.answer(context, sql)) is not None:
+    if not sessions.asks_for_context(context, statement) and (rows := queries.answer(context, sql, bound)) is not None:
         return rows
     return _HANDLERS[statement.expect(*_HANDLERS)](context, statement)

@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
+from agent_provider.definition.agent import Options
 from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json
 from agent_provider.errors import AgentError
 from agent_provider.evaluation.checks import PATTERN_SECONDS, BrokenTest, Evidence
-from agent_provider.evaluation.examiner import Examiner
-from agent_provider.evaluation.reply import AgentReply, parse_reply
+from agent_provider.evaluation.judge import Judge
+from agent_provider.evaluation.reference_queries import ReferenceQueries
+from agent_provider.evaluation.reply import AgentReply, parse_reply, refused_run
 from agent_provider.evaluation.targets import Respondent
-from agent_provider.evaluation.verdict import Judgement, Result, Verdict, judge, shortened
+from agent_provider.evaluation.verdict import Judgement, Result, Verdict, shortened, verdict_on
 from agent_provider.snowflake import sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.session import (
@@ -26,6 +28,8 @@ from agent_provider.snowflake.session import (
     retrying,
     wait_out_throttling,
 )
+
+FEWER_RUNS = "If runs wait for a busy warehouse, lower `cortex-agents:maxRuns`"
 
 _MAX_LISTED = 20
 _MAX_REASON = 500
@@ -47,10 +51,11 @@ class Asker:
     Once one case has raised, so does every other before its next run, because nobody would read what that run cost.
     """
 
-    def __init__(self, account: Account, judge_model: str, before_run: Callable[[], None]) -> None:
-        self._account = account
+    def __init__(self, account: Account, options: Options, before_run: Callable[[], None]) -> None:
+        self._slots = account.run_slots(options.max_runs)
         self._before_run = before_run
-        self._examiner = Examiner(account, judge_model, self._go_on)
+        self._references = ReferenceQueries(account, self._go_on)
+        self._judge = Judge(account, options.judge_model, self._go_on)
         self._stopped_by: BaseException | None = None
 
     def _go_on(self) -> None:
@@ -80,7 +85,7 @@ class Asker:
             self._go_on()
             try:
                 for query in (query for turn in case.turns for query in turn.expect.result):
-                    self._examiner.reference(case, query)  # A broken query is found before a run is paid for.
+                    self._references.rows(case, query)  # A broken query is found before a run is paid for.
             except BrokenTest as broken:
                 return _result(case, Judgement(Verdict.BROKEN, [broken.miss]), [])
             return _result(case, *retrying(SessionLost, lambda: self._converse(agent, case)))
@@ -92,6 +97,7 @@ class Asker:
     def _converse(self, agent: Respondent, case: Case) -> tuple[Judgement, list[AgentReply]]:
         login, name = agent.reach(case.role)
         replies: list[AgentReply] = []
+        judge = ""
         for number, turn in enumerate(case.turns, 1):
             more = number < len(case.turns)
             statement = _statement(name, turn, replies[-1].thread if replies else {}, more and not replies)
@@ -100,14 +106,19 @@ class Asker:
                 reply = replace(reply, failure="the reply names no thread for the next turn")
             replies.append(reply)
             questions = [asked.ask for asked in case.turns[:number]]
-            reference = partial(self._examiner.reference, case)
-            ask_judge = partial(self._examiner.ruling, case, questions, answer=reply.shown.whole)
+            reference = partial(self._references.rows, case)
+            ask_judge = partial(self._judge.rule, questions, answer=reply.shown.whole, timeout=case.timeout)
             patience = min(PATTERN_SECONDS, case.timeout)
-            verdict, misses = judge(Evidence(reply, turn.expect, agent.tools, reference, ask_judge, patience))
+            verdict, misses, model = verdict_on(
+                Evidence(reply, turn.expect, agent.tools, reference, ask_judge, patience)
+            )
+            judge = model or judge
             if verdict != Verdict.PASSED:
                 prefix = f"turn {number}: " if len(case.turns) > 1 else ""
-                return Judgement(verdict, [miss._replace(reason=prefix + miss.reason) for miss in misses]), replies
-        return Judgement(Verdict.PASSED), replies
+                return Judgement(
+                    verdict, [each._replace(reason=prefix + each.reason) for each in misses], judge
+                ), replies
+        return Judgement(Verdict.PASSED, judge=judge), replies
 
     def _run(self, agent: Respondent, login: Login, statement: str, timeout: int) -> AgentReply:
         """A run costs money and its tools may write, so it is sent again only when throttling kept it from starting."""
@@ -119,9 +130,9 @@ class Asker:
                 (text,) = login.execute(statement, timeout)[0].values()
             except TimedOut:
                 failure = f"no answer came within the case's timeout of {timeout} second{'s' * (timeout != 1)}"
-                return AgentReply(failure=failure, seconds=timeout)
+                return AgentReply(failure=f"{failure}. {FEWER_RUNS}", seconds=timeout, timed_out=True)
             except Refused as error:
-                return AgentReply(failure=str(error), seconds=time.monotonic() - started)
+                return replace(refused_run(f"{error.code:06}", str(error)), seconds=time.monotonic() - started)
             seconds = time.monotonic() - started
             reply = parse_reply(text or "", agent.tools)
             if reply.throttled:
@@ -129,7 +140,7 @@ class Asker:
             return replace(reply, seconds=seconds)
 
         # A throttled run keeps its slot, so that no other takes its place while the account is busy.
-        with self._account.run_slots:
+        with self._slots:
             return wait_out_throttling(send)
 
 
@@ -157,4 +168,7 @@ def _result(case: Case, judgement: Judgement, replies: Sequence[AgentReply]) -> 
         forbidden=any(miss.forbidden for miss in judgement.misses),
         details=shortened("\n".join(miss.detail for miss in judgement.misses if miss.detail)),
         sql=shortened("\n".join(call.sql for call in last.calls if call.sql)),
+        judge=judgement.judge,
+        timed_out=last.timed_out,
+        expects_nothing=case.expects_nothing,
     )

@@ -3,15 +3,16 @@
 A reason quotes only the case. Whatever came from the agent or the account goes into `detail`, which is secret.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from decimal import Decimal
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from agent_provider.definition.cases import DEFAULT_TOLERANCE, Expectation, tool_key
-from agent_provider.evaluation.figures import fold, tidy_text
-from agent_provider.evaluation.reference import Reference, compare
+from agent_provider.definition.cases import Expectation, tool_key
+from agent_provider.definition.spec import Json
+from agent_provider.evaluation.reference import Reference
 from agent_provider.evaluation.reply import AgentReply
+from agent_provider.evaluation.text import fold, tidy_text
 from agent_provider.evaluation.tools import SpecTools, ToolCall
 
 T = TypeVar("T")
@@ -24,6 +25,19 @@ class Miss(NamedTuple):
     detail: str = ""
     # An agent that said or did something forbidden once is not excused by a second try.
     forbidden: bool = False
+
+
+class Ruling(NamedTuple):
+    passed: bool
+    reason: str
+    model: str
+
+
+class ForJudge(NamedTuple):
+    """What the judge is to check, and what the answer does if it finds that unmet."""
+
+    check: object
+    otherwise: str
 
 
 class BrokenTest(Exception):
@@ -43,8 +57,8 @@ class Evidence:
     tools: SpecTools
     # The rows of a reference query.
     reference: Callable[[str], Reference]
-    # Whether the reply meets a rubric, and why.
-    ask_judge: Callable[[str], tuple[bool, str]]
+    # The judge's ruling on each of some named checks.
+    ask_judge: Callable[[Json], Mapping[str, Ruling]]
     pattern_seconds: float = PATTERN_SECONDS
 
     def calls_of(self, tool: str) -> Sequence[ToolCall]:
@@ -55,19 +69,21 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Expected(ABC, Generic[T]):
+class Expected(Generic[T]):
     """A subclass is found by its `key`, which is also a field of `Expectation` and of the file's `Expect`."""
 
     key: ClassVar[str]
-    # Judged even when the run failed.
+    # Checked even when the run failed.
     forbids: ClassVar[bool] = False
-    # Judged only when all else has passed, because it is billed.
-    billed: ClassVar[bool] = False
 
     value: T
 
-    @abstractmethod
-    def miss(self, seen: Evidence) -> Miss | None: ...
+    def miss(self, seen: Evidence) -> Miss | None:
+        """What can be found wrong with no model."""
+        return None
+
+    def for_judge(self, seen: Evidence) -> ForJudge | None:
+        return None
 
 
 class Contains(Expected[str]):
@@ -91,7 +107,7 @@ class Matches(Expected[str]):
     def miss(self, seen: Evidence) -> Miss | None:
         import regex  # Unlike `re` it has a time limit. It is imported here because a preview never needs it.
 
-        texts = dict.fromkeys(form for part in seen.reply.shown.parts for form in (part, tidy_text(part)))
+        texts = dict.fromkeys(form for part in seen.reply.shown.forms for form in (part, tidy_text(part)))
         try:
             for text in texts:
                 if regex.search(self.value, text, regex.IGNORECASE, timeout=seen.pattern_seconds):
@@ -137,30 +153,29 @@ class SqlContains(Expected[str]):
 
 
 class ShowsResult(Expected[str]):
+    """Arithmetic is good at figures and bad at meaning, and a model is the reverse, so both must agree."""
+
     key = "result"
 
     def miss(self, seen: Evidence) -> Miss | None:
-        reference = seen.reference(self.value)
-        found = compare(reference, seen.reply.shown, min(seen.expect.tolerance, default=DEFAULT_TOLERANCE))
-        if found.missing:
-            total = sum(map(len, reference))
-            which = "the value" if total == 1 else f"{len(found.missing)} of the {total} values"
-            listed = "; ".join(value.text for value in found.missing)
-            return Miss(f"the answer lacks {which} that the reference query returns", f"not in the answer: {listed}")
-        if found.mismatched:
-            listed = "; ".join(" | ".join(value.text for value in row) for row in found.mismatched)
-            reason = f"the answer's table splits up {len(found.mismatched)} of the reference query's rows"
-            return Miss(reason, f"not side by side: {listed}")
-        return None
+        wanted, tolerance = seen.reference(self.value).figures, Decimal(str(min(seen.expect.tolerance, default=0)))
+        missing = [number for number in wanted if not seen.reply.shown.figures.show(number, tolerance)]
+        if not missing:
+            return None
+        which = "the figure" if len(wanted) == 1 else f"{len(missing)} of the {len(wanted)} figures"
+        listed = "; ".join(f"{number:f}" for number in missing)
+        return Miss(f"the answer lacks {which} that the reference query returns", f"not in the answer: {listed}")
+
+    def for_judge(self, seen: Evidence) -> ForJudge:
+        check = seen.reference(self.value).to_data(min(seen.expect.tolerance, default=0))
+        return ForJudge(check, "does not agree with what the reference query returns")
 
 
 class MeetsRubric(Expected[str]):
     key = "rubric"
-    billed = True
 
-    def miss(self, seen: Evidence) -> Miss | None:
-        passed, why = seen.ask_judge(self.value)
-        return None if passed else Miss(f"the judge says that the answer misses {self.value!r}", f"the judge: {why}")
+    def for_judge(self, seen: Evidence) -> ForJudge:
+        return ForJudge(self.value, f"misses {self.value!r}")
 
 
 class MaxSeconds(Expected[float]):
@@ -181,9 +196,25 @@ class MaxTokens(Expected[int]):
         return Miss(f"the run used {used:,} tokens, and may use {self.value:,}") if used > self.value else None
 
 
-def misses(seen: Evidence, *, forbids: bool = False, billed: bool = False) -> list[Miss]:
-    """What is wrong by the expectations of one kind."""
-    kinds = (kind for kind in Expected.__subclasses__() if (kind.forbids, kind.billed) == (forbids, billed))
-    expected = (kind(value) for kind in kinds for value in getattr(seen.expect, kind.key))
-    found = ((each.key, each.miss(seen)) for each in expected)
+def _expected(seen: Evidence) -> Iterator[Expected[Any]]:
+    return (kind(value) for kind in Expected.__subclasses__() for value in getattr(seen.expect, kind.key))
+
+
+def misses(seen: Evidence, *, forbids: bool = False) -> list[Miss]:
+    found = ((each.key, each.miss(seen)) for each in _expected(seen) if each.forbids == forbids)
     return [miss._replace(reason=f"{key}: {miss.reason}") for key, miss in found if miss]
+
+
+def misses_by_judge(seen: Evidence) -> tuple[list[Miss], str]:
+    """One billed call for all that needs it. Also gives the model that judged."""
+    parts = [(each.key, part) for each in _expected(seen) if (part := each.for_judge(seen))]
+    named = {f"{key}_{number}": (key, part) for number, (key, part) in enumerate(parts, 1)}
+    if not named:
+        return [], ""
+    rulings = seen.ask_judge({name: part.check for name, (_, part) in named.items()})
+    model = rulings[min(named)].model
+    unmet = ((key, part, rulings[name]) for name, (key, part) in named.items() if not rulings[name].passed)
+    said = f"the judge {model} says that the answer"
+    return [
+        Miss(f"{key}: {said} {part.otherwise}", f"the judge: {ruling.reason}") for key, part, ruling in unmet
+    ], model

@@ -31,7 +31,7 @@ class AgentOutcome(NamedTuple):
     def findings(self) -> list[str]:
         """One sentence for the smoke cases, and one for each rule."""
         report, found = self.report, [self.error] if self.error else []
-        if smoke := report.smoke:
+        if smoke := [each for each in report.smoke if not each.only_ran]:
             found.append(
                 f"Smoke cases, which must each pass: {sum(each.passed for each in smoke)} of {len(smoke)} did."
             )
@@ -39,6 +39,10 @@ class AgentOutcome(NamedTuple):
         if report.evals and report.evals.margin >= 0 and not report.evals.standing(Standing.BROKEN):
             found.append(f"The evals meet rule 1, the rate: {rate_of(report.evals)}.")
         found += failures
+        if report.only_ran:
+            cases = "1 case expects" if report.only_ran == 1 else f"{report.only_ran:,} cases expect"
+            found.append(f"{cases} nothing, and only ran.")
+        found += [*([f"The judge was {report.judge}."] if report.judge else []), *report.timeouts]
         if self.compared:
             changes = [row.change for row in self.rows]
             found.append(
@@ -51,7 +55,7 @@ class AgentOutcome(NamedTuple):
         """Those that need attention come first."""
         report = self.report
         rows = [
-            CaseRow("smoke", trial, result.verdict.value, result.blocks, self.compared)
+            CaseRow("smoke", trial, result.label, result.blocks, self.compared)
             for trial, result in zip(report.smoke_trials, report.smoke, strict=True)
         ]
         stoppers = {id(trial) for _, trials in report.broken_rules() for trial in trials if not trial.has_passed}
@@ -80,7 +84,8 @@ class FirstAttempts(NamedTuple):
     @classmethod
     def of(cls, name: str, firsts: Sequence[Result]) -> "FirstAttempts":
         seconds, tokens = fmean(each.seconds for each in firsts), fmean(each.tokens for each in firsts)
-        return cls(name, sum(each.passed for each in firsts), len(firsts), round(seconds, 2), round(tokens))
+        checked = [each for each in firsts if not each.expects_nothing]
+        return cls(name, sum(each.passed for each in checked), len(checked), round(seconds, 2), round(tokens))
 
     @property
     def cells(self) -> list[str]:
@@ -113,7 +118,7 @@ class CaseRow(NamedTuple):
 
     @property
     def notable(self) -> bool:
-        return self.label != Standing.PASSED
+        return self.label not in (Standing.PASSED, Standing.ONLY_RAN)
 
 
 def marks(attempts: Sequence[Result]) -> str:

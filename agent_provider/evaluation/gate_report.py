@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from agent_provider.definition.spec import Json
-from agent_provider.evaluation.asking import explain_failures
+from agent_provider.evaluation.asking import FEWER_RUNS, explain_failures
 from agent_provider.evaluation.rules import SetOutcome, Standing, Trial
-from agent_provider.evaluation.verdict import Result, Verdict, shortened
+from agent_provider.evaluation.verdict import ONLY_RAN, Result, Verdict, shortened
 
 _MAX_NAMED = 10
 _SUMMARY_KEYS = {
@@ -32,7 +32,21 @@ def rate_of(evals: SetOutcome) -> str:
     # Rounded down, so that a rate that falls short never looks like one that does not.
     percent = evals.right * 1000 // evals.asked / 10
     needed = f"`pass_rate` is {evals.pass_rate * 100:g}%"
-    return f"{evals.right:,} of {evals.asked:,} answers passed ({percent:g}%), and {needed}"
+    return f"{evals.right:,} of {evals.asked:,} {evals.what_counts} ({percent:g}%), and {needed}"
+
+
+def _best(trial: Trial) -> Result:
+    return max(trial.attempts, key=lambda each: each.passed)
+
+
+def tally(smoke: Sequence[Result], evals: Sequence[Result] = ()) -> str:
+    """Counts cases, as in "smoke 3/3, evals 38/40, 2 only ran"."""
+    checked = {
+        kind: [each for each in results if not each.only_ran] for kind, results in (("smoke", smoke), ("evals", evals))
+    }
+    parts = [f"{kind} {sum(each.passed for each in these)}/{len(these)}" for kind, these in checked.items() if these]
+    only_ran = sum(each.only_ran for each in (*smoke, *evals))
+    return ", ".join([*parts, *([f"{only_ran} {ONLY_RAN}"] if only_ran else [])]) or "untested"
 
 
 @dataclass(frozen=True)
@@ -57,10 +71,24 @@ class GateReport:
 
     @property
     def outcome(self) -> str:
-        """Such as "smoke 3/3, evals 38/40". The evals' figures are the answers that the first rule counted."""
-        parts = [f"smoke {sum(each.passed for each in self.smoke)}/{len(self.smoke)}"] if self.smoke_trials else []
-        parts += [f"evals {self.evals.right}/{self.evals.asked}"] if self.evals else []
-        return ", ".join(parts) or "untested"
+        return tally(self.smoke, [_best(trial) for trial in self.evals.trials] if self.evals else ())
+
+    @property
+    def _attempts(self) -> list[Result]:
+        return [each for trial in self.trials for each in (*trial.attempts, *trial.deployed)]
+
+    @property
+    def only_ran(self) -> int:
+        return sum(trial.has_passed and trial.case.expects_nothing for trial in self.trials)
+
+    @property
+    def judge(self) -> str:
+        return next((each.judge for each in self._attempts if each.judge), "")
+
+    @property
+    def timeouts(self) -> list[str]:
+        count = sum(each.timed_out for each in self._attempts)
+        return [f"{count:,} of the runs timed out. {FEWER_RUNS}."] if count else []
 
     @property
     def warnings(self) -> list[str]:
@@ -70,13 +98,14 @@ class GateReport:
             found.append(f"these evals are still failing, as they do on the deployed agent: {_listed(failing)}")
         if self.evals and self.evals.passed and (missed := self.evals.standing(Standing.MISSED)):
             found.append(f"these evals missed, and there was no deployed agent to compare with: {_listed(missed)}")
-        return found
+        return found + self.timeouts
 
     def evals_summary(self) -> Json | None:
         """Counts, and the first few names of the cases that did not simply pass."""
         if (evals := self.evals) is None:
             return None
         attempts = [each for trial in evals.trials for each in (*trial.attempts, *trial.deployed)]
+        only_ran = sum(_best(trial).only_ran for trial in evals.trials)
         groups = {key: evals.standing(standing) for standing, key in _SUMMARY_KEYS.items()}
         return {
             "verdict": "passed" if evals.passed else "failed",
@@ -86,6 +115,8 @@ class GateReport:
             "passRate": evals.pass_rate,
             "attempts": sum(each.attempts for each in attempts),
             "tokens": sum(each.tokens for each in attempts),
+            **({"onlyRan": only_ran} if only_ran else {}),
+            **({"judge": self.judge} if self.judge else {}),
         } | {key: {"count": len(trials), "cases": _names(trials)} for key, trials in groups.items() if trials}
 
     def broken_rules(self) -> Iterator[tuple[str, list[Trial]]]:
@@ -120,4 +151,5 @@ class GateReport:
         command = ["cortex-agents", "eval", self.agent, "--stack", self.stack or "STACK", "--compare", "--reveal"]
         if len(culprits) == 1 and culprits[0].isprintable():
             command += ["--case", culprits[0]]
+        lines += self.timeouts if self.evals else ()  # Each smoke case is listed, and says so itself.
         return "\n".join([*lines, "To see the answers beside the deployed agent's, run:", f"  {shlex.join(command)}"])

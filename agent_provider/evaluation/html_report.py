@@ -64,7 +64,7 @@ def _agent(section: Element, outcome: AgentOutcome, reveal: bool) -> None:
 
 def _rate(parent: Element, evals: SetOutcome) -> None:
     share, needed = 100 * evals.right / evals.asked, 100 * evals.pass_rate
-    _add(parent, "strong", f"{int(share * 10) / 10:g}% of the evals' answers passed")
+    _add(parent, "strong", f"{int(share * 10) / 10:g}% of the evals' {evals.what_counts}")
     bar = _add(parent, "div", kind="bar")
     _add(bar, "div", kind="passed" if evals.margin >= 0 else "failed", style=f"width:{share:.1f}%")
     _add(bar, "span", f"needs {needed:g}%", style=f"right:{100 - needed:.1f}%")

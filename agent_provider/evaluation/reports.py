@@ -80,7 +80,9 @@ def eval_junit(outcomes: Sequence[AgentOutcome], reveal: bool) -> str:
             yield replace(result, case=f"evals: {result.case}", verdict=verdict)
         if report.evals:
             failures = [heading for heading, _ in report.broken_rules()]
-            yield Result("evals as a whole", Verdict.FAILED if failures else Verdict.PASSED, failures)
+            yield Result(
+                "evals as a whole", Verdict.FAILED if failures else Verdict.PASSED, failures or outcome.findings
+            )
 
     return as_junit({outcome.name: list(results(outcome)) for outcome in outcomes}, reveal)
 

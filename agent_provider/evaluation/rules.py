@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
+from functools import cached_property
 
 from agent_provider.definition.cases import Case, GoldenSet
-from agent_provider.evaluation.verdict import Result, Verdict
+from agent_provider.evaluation.verdict import ONLY_RAN, Result, Verdict
 
 MAX_ROUNDS = 3
 TRIES = 5
@@ -26,6 +27,7 @@ class Standing(StrEnum):
     STILL_FAILING = "still failing"
     FLAKY = "flaky"
     PASSED = "passed"
+    ONLY_RAN = ONLY_RAN
 
 
 @dataclass
@@ -51,7 +53,9 @@ class Trial:
         if self.is_broken:
             return Standing.BROKEN
         if self.has_passed:
-            return Standing.PASSED if all(attempt.passed for attempt in self.attempts) else Standing.FLAKY
+            if not all(attempt.passed for attempt in self.attempts):
+                return Standing.FLAKY
+            return Standing.ONLY_RAN if self.case.expects_nothing else Standing.PASSED
         return self.finding or Standing.MISSED
 
     @property
@@ -69,14 +73,27 @@ class SetOutcome:
     pass_rate: float
     rounds: int
 
+    def _right_of(self, trials: Sequence[Trial]) -> int:
+        return sum(attempt.passed for trial in trials for attempt in trial.attempts[: self.rounds])
+
+    @cached_property
+    def pool(self) -> Sequence[Trial]:
+        """The cases by which the first rule goes. Those that expect nothing can lower the rate, and never lift it."""
+        pools = filter(None, ([each for each in self.trials if not each.case.expects_nothing], self.trials))
+        return min(pools, key=lambda pool: Fraction(self._right_of(pool), len(pool)))
+
+    @property
+    def what_counts(self) -> str:
+        return "runs worked" if all(each.case.expects_nothing for each in self.pool) else "answers passed"
+
     @property
     def asked(self) -> int:
         """The answers that the first rule pools. The second rule's are left out: it picks cases that missed."""
-        return self.rounds * len(self.trials)
+        return self.rounds * len(self.pool)
 
     @property
     def right(self) -> int:
-        return sum(attempt.passed for trial in self.trials for attempt in trial.attempts[: self.rounds])
+        return self._right_of(self.pool)
 
     @property
     def margin(self) -> Fraction:
@@ -134,15 +151,20 @@ def _look_into(trial: Trial, ask: Ask, ask_deployed: Ask) -> None:
         trial.finding = Standing.REGRESSED
 
 
-def gate_runs(smoke: Sequence[Case], evals: GoldenSet, *, deployed: bool) -> tuple[int, int]:
-    """The runs of a gate in which every answer passes, and a number that no gate exceeds. Each turn is a run."""
+def gate_cost(
+    smoke: Sequence[Case], evals: GoldenSet, cost_of: Callable[[Case], int], *, deployed: bool
+) -> tuple[int, int]:
+    """For a gate in which every answer passes, and a number that no gate exceeds. `cost_of` is for one attempt."""
     count, rate = len(evals.cases), Fraction(str(evals.pass_rate))
+    pooled = sum(not case.expects_nothing for case in evals.cases) or count
     # Even a clean sweep of a very small set is too close to call.
-    rounds = next((each for each in range(1, MAX_ROUNDS) if (1 - rate) * count * each >= rate or rate == 1), MAX_ROUNDS)
-    turns = sum(len(case.turns) for case in evals.cases)
-    least = sum(len(case.turns) for case in smoke) + turns * rounds
-    most = sum(len(case.turns) * case.attempts for case in smoke) + turns * MAX_ROUNDS
+    rounds = next(
+        (each for each in range(1, MAX_ROUNDS) if (1 - rate) * pooled * each >= rate or rate == 1), MAX_ROUNDS
+    )
+    one_round = sum(map(cost_of, evals.cases))
+    least = sum(map(cost_of, smoke)) + one_round * rounds
+    most = sum(cost_of(case) * case.attempts for case in smoke) + one_round * MAX_ROUNDS
     if deployed:  # The second rule applies only once the rate is reached, so few cases can have missed every time.
-        longest = sorted((len(case.turns) for case in evals.cases), reverse=True)[: int(count * (1 - rate))]
-        most += sum(longest) * (3 * TRIES - MAX_ROUNDS)
+        dearest = sorted(map(cost_of, evals.cases), reverse=True)[: int(count * (1 - rate))]
+        most += sum(dearest) * (3 * TRIES - MAX_ROUNDS)
     return least, most

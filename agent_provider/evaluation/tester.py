@@ -89,7 +89,7 @@ class Tester:
         return [Result.of(trial.attempts) for trial in map_at_once(partial(_smoke, self._asker(), real, tally), cases)]
 
     def _asker(self) -> Asker:
-        return Asker(self.account, self.options.judge_model, self.before_run)
+        return Asker(self.account, self.options, self.before_run)
 
     def _evals(self, agent: Definition) -> GoldenSet:
         return agent.evals if self.options.evals else GoldenSet()

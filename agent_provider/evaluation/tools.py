@@ -23,6 +23,8 @@ class ToolCall:
     sql: str = ""
     # SQL ran, and the reply does not say for which tool.
     unattributed: bool = False
+    # The run stopped here, for a person to allow the call or for the client to make it.
+    awaits_approval: bool = False
 
 
 class SpecTools:
@@ -56,18 +58,21 @@ class SpecTools:
         results = {str(each.get("tool_use_id")): each for item in content if (each := mapping(item, "tool_result"))}
         uses = filter(None, (mapping(item, "tool_use") for item in content))
         pairs = [(use, results.pop(str(use.get("tool_use_id")), {})) for use in uses]
-        calls = []
+        calls, openings = [], set()
         opened = self._sql_tools[0] if len(self._sql_tools) == 1 and not self._borrows else None
         for use, result in (*pairs, *((result, result) for result in results.values())):
             call = _call(use, result)
             call.name = self.own_name(call.name) or call.name
             if use.get("type") == _ANALYST_STEP:
                 opened, call.worked = call.name, False  # It has worked once its SQL has.
+                openings.add(id(call))
             elif call.name == SQL_STEP:
                 owner = self._named_by(use, result) or opened
                 call.name, call.unattributed = owner or SQL_STEP, not owner
             calls.append(call)
-        return calls
+        # The step that opens an Analyst tool and the SQL that follows are one call.
+        queried = {call.name for call in calls if id(call) not in openings}
+        return [call for call in calls if call.error or not (id(call) in openings and call.name in queried)]
 
     def _named_by(self, use: Json, result: Json) -> str | None:
         """A verified query has no step that opens its tool. Its call names the tool, and its result the view."""
@@ -84,6 +89,9 @@ def _call(use: Json, result: Json) -> ToolCall:
     queries = [mapping(use, "input").get("sql"), *(mapping(part, "json").get("sql") for part in parts)]
     sql = "\n".join(dict.fromkeys(query for query in queries if isinstance(query, str)))
     call = ToolCall(str(use.get("name")), worked=result.get("status") == "success", sql=sql)
+    call.awaits_approval = not result and bool(
+        mapping(use, "permission").get("options") or use.get("client_side_execute")
+    )
     if result and not call.worked:
         bodies = [mapping(part, "json") for part in parts] + [mapping(result, "error")]
         said = [part.get("text") for part in parts] + [body.get(key) for body in bodies for key in ("error", "message")]

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from agent_provider.evaluation.checks import BrokenTest, Evidence, Miss, misses
+from agent_provider.evaluation.checks import BrokenTest, Evidence, Miss, misses, misses_by_judge
 
 # The whole answer is judged. Only this much of it is kept, since results go into Pulumi's state.
 MAX_KEPT = 2_000
+# For a case that passed with nothing to check.
+ONLY_RAN = "only ran"
 _MAY_FAIL = "If that is intended, name it under `may_fail`"
 
 
@@ -31,6 +33,8 @@ def shortened(text: str, most: int = MAX_KEPT) -> str:
 class Judgement(NamedTuple):
     verdict: Verdict
     misses: Sequence[Miss] = ()
+    # The model that took part, if one did.
+    judge: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,10 @@ class Result:
     # What tools, reference queries and the judge said.
     details: str = ""
     sql: str = ""
+    # The model that judged it.
+    judge: str = ""
+    timed_out: bool = False
+    expects_nothing: bool = False
 
     @classmethod
     def of(cls, attempts: Sequence["Result"]) -> "Result":
@@ -69,11 +77,20 @@ class Result:
     def blocks(self) -> bool:
         return self.verdict in _OUTCOMES
 
+    @property
+    def only_ran(self) -> bool:
+        return self.passed and self.expects_nothing
+
+    @property
+    def label(self) -> str:
+        return ONLY_RAN if self.verdict == Verdict.PASSED and self.expects_nothing else self.verdict.value
+
     def summary(self) -> dict[str, object]:
         """The fields of the `smoke` output and of reports that hold no business data."""
         measured = {"tools": list(self.tools), "seconds": self.seconds, "tokens": self.tokens, "runId": self.run_id}
-        reasons = {"reasons": list(self.reasons)} if self.reasons else {}
-        return {"verdict": self.verdict.value, **measured, "attempts": self.attempts, **reasons}
+        optional = {"reasons": list(self.reasons), "judge": self.judge, "onlyRan": self.only_ran}
+        given = {key: value for key, value in optional.items() if value}
+        return {"verdict": self.verdict.value, **measured, "attempts": self.attempts, **given}
 
     def confidential(self) -> dict[str, str]:
         """The other fields, which can hold business data."""
@@ -85,24 +102,28 @@ class Result:
 
     def explain(self, *, reveal_answer: bool) -> str:
         run = f", run id: {self.run_id}" if self.run_id else ""
-        head = f"case {self.case!r} {_OUTCOMES.get(self.verdict, self.verdict)} (attempts: {self.attempts}{run})"
+        judge = f", judge: {self.judge}" if self.judge and self.passed else ""
+        outcome = _OUTCOMES.get(self.verdict, self.label)
+        head = f"case {self.case!r} {outcome} (attempts: {self.attempts}{run}{judge})"
         return "\n".join([head, *self.notes(reveal=reveal_answer)]).replace("\n", "\n    ")
 
 
 NO_CASES = Result("no cases", Verdict.UNTESTED)
 
 
-def judge(seen: Evidence) -> Judgement:
+def verdict_on(seen: Evidence) -> Judgement:
     try:
         forbidden = misses(seen, forbids=True)
         if any(miss.forbidden for miss in forbidden):
             return Judgement(Verdict.FAILED, forbidden)
         if trouble := list(dict.fromkeys(run_trouble(seen))):
             return Judgement(Verdict.ERROR, trouble)
-        wrong = forbidden + misses(seen) or misses(seen, billed=True)
+        if wrong := forbidden + misses(seen):
+            return Judgement(Verdict.FAILED, wrong)
+        wrong, model = misses_by_judge(seen)
     except BrokenTest as broken:
         return Judgement(Verdict.BROKEN, [broken.miss])
-    return Judgement(Verdict.FAILED if wrong else Verdict.PASSED, wrong)
+    return Judgement(Verdict.FAILED if wrong else Verdict.PASSED, wrong, model)
 
 
 def run_trouble(seen: Evidence) -> Iterator[Miss]:

@@ -74,9 +74,9 @@ class Expect(Strict):
     not_tools: Texts = []
     sql_contains: Texts = []
     result: Annotated[Text, AfterValidator(one_query)] | None = None
-    """One SELECT. Every value that it returns must be in the answer."""
+    """One SELECT. The answer must show its figures, and a judging model must find that it agrees with its rows."""
     tolerance: Annotated[_Share, AfterValidator(_tolerance)] | None = None
-    """The share by which a number may differ from the one that `result` returns. 0.005 by default."""
+    """The share by which a number may differ from the one that `result` returns, beyond rounding. 0 by default."""
     rubric: Text | None = None
     """What a judging model must find true of the answer."""
     max_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
@@ -162,7 +162,7 @@ class Evals(Strict):
     """A golden set: cases that are judged as a whole in the gate."""
 
     file: Text | None = None
-    """A CSV file under stacks/evals/, with one case a row."""
+    """A .csv, .yaml, .json or .jsonl file under stacks/evals/, with one case a row or item."""
     pass_rate: _Share = DEFAULT_PASS_RATE
     """The share of answers that must pass."""
     cases: list[SmokeCase] = []

@@ -83,7 +83,7 @@ def parse(text: str, origin: Place, problems: Problems, *, exact: bool = True) -
 
 def is_json(text: str) -> bool:
     try:
-        return isinstance(json.loads(text), dict)
+        return isinstance(json.loads(text), dict | list)
     except (ValueError, RecursionError):
         return False
 

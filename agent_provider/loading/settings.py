@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from agent_provider.definition.agent import Adoption, Options
+from agent_provider.definition.cases import MAX_RUNS
 from agent_provider.definition.names import Name, parse_parts
 from agent_provider.loading.model_types import ONE_OR_MORE, Identifier, ObjectName, Roles, Strict, Text, Texts
 
@@ -52,6 +53,7 @@ class Settings(_Setting):
     gate: bool = True
     evals: bool = True
     judge_model: Text = ""
+    max_runs: int = Field(MAX_RUNS, ge=1, le=MAX_RUNS)
     smoke_role: Identifier | None = None
     reveal_answers: bool = False
     references: Literal["warn", "error", "skip"] | None = None
@@ -72,4 +74,5 @@ class Settings(_Setting):
             smoke=self.smoke,
             evals=self.evals,
             judge_model=self.judge_model,
+            max_runs=self.max_runs,
         )

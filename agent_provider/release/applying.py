@@ -10,6 +10,7 @@ from agent_provider.deployed.note import Progress
 from agent_provider.deployed.picture import Picture
 from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError
+from agent_provider.evaluation.gate_report import tally
 from agent_provider.evaluation.verdict import Result
 from agent_provider.planning import gating, planner
 from agent_provider.planning.drift import drifted_values, spec_shortfalls
@@ -69,7 +70,7 @@ def _write_and_probe(prepared: Prepared, planned: Plan, tools: Tools) -> tuple[P
         tester = tools.tester(request, request.options, "live, probing", may_cancel=not planned)
         results = probing.probe(tester, goal.definition, choice, after.last.name, tools.reporter)
         if not (choice.gate or choice.excused):
-            goal = goal.tested(f"no gate, smoke {len(results)}/{len(results)}")
+            goal = goal.tested(f"no gate, {tally(results)}")
         after = _read_back(prepared, is_last=True)
     _write_labels(prepared, goal, after, Progress.FINISHED)
     editor.tell_of_kept_drafts(before, after)

@@ -1,6 +1,5 @@
 """Asking the real agent its cases, and what a failure then means."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -77,5 +76,4 @@ def why_it_cannot_run(account: Account, agent: Definition, options: Options) -> 
         (result,) = Tester(account, Copies(account), options).ask_deployed(agent.name, agent.spec, [question])
     except AgentError as error:
         raise AgentError(f"{agent.name} went back, and could not be asked a question: {error}") from None
-    # What follows an error's number can quote business data.
-    return "; ".join(re.sub(r"(?s)^(error \w+):.*", r"\1", each) for each in result.reasons) if result.blocks else ""
+    return "; ".join(result.reasons) if result.blocks else ""

@@ -149,9 +149,9 @@ def _win(proposal: Proposal, picture: Picture, tries: int) -> Version:
         after = look(download=False)
         if not (rollback.is_committed(after) and is_served(KnownSpec.of(rollback.spec), after)):
             raise AgentError("the agent did not read back as it was written: it does not serve the earlier spec.")
+        editor.carry_out(rollback.finish(after), lambda: rollback.finish(look(download=False)))
     except AgentError:
         if tries > 1 and _may_have_raced(now := look(), proposal.picture):
             return _win(proposal, now, tries - 1)
         raise
-    editor.carry_out(rollback.finish(after), lambda: rollback.finish(look(download=False)))
     return after.last

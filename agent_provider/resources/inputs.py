@@ -8,6 +8,7 @@ because Pulumi rewrites all of state at every step.
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from agent_provider.definition import fields
@@ -28,6 +29,7 @@ _OPTIONS = {
     "probe": "smoke",
     "gateEvals": "evals",
     "judgeModel": "judge_model",
+    "maxRuns": "max_runs",
     "references": "references",
     "revealAnswers": "reveal_answers",
     "hold": "hold",
@@ -112,7 +114,8 @@ def encode_options(options: Options) -> Inputs:
 
 def decode_options(inputs: Inputs) -> Options:
     adoption = Adoption(**unpack(inputs["adopt"])) if "adopt" in inputs else None
-    return Options(adoption=adoption, **{field: inputs[key] for key, field in _OPTIONS.items() if key in inputs})
+    options = Options(adoption=adoption, **{field: inputs[key] for key, field in _OPTIONS.items() if key in inputs})
+    return replace(options, max_runs=int(options.max_runs))
 
 
 def encode_callees(release_ids: Mapping[Name, str | None]) -> dict[str, str]:

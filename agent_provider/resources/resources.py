@@ -146,7 +146,7 @@ class SmokeTestResource(_Tested, module=MODULE, name="SmokeTest"):
             "release": release.apply(lambda parts: " ".join(parts) if all(parts) else ""),
             "stack": StackIdentity.shared(),
             "resource": _urn(name, "SmokeTest", opts),
-            **{key: agent._inputs.get(key) for key in ("revealAnswers", "judgeModel")},
+            **{key: agent._inputs.get(key) for key in ("revealAnswers", "judgeModel", "maxRuns")},
         }
         self._register(providers.SmokeTestProvider(), name, self._inputs, opts)
 

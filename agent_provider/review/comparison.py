@@ -18,7 +18,7 @@ from agent_provider.review.markdown import code
 from agent_provider.review.pairs import Pair, pairs
 from agent_provider.review.reverts import History, Reverts
 from agent_provider.review.risks import Harm, Risk, agent_risks, broken_calls, is_replaced, is_routine_replace
-from agent_provider.review.runs import Runs, deploy_runs
+from agent_provider.review.runs import Cost, deploy_costs
 from agent_provider.review.settings import setting_changes, setting_risks
 from agent_provider.review.sides import Placeholder, Side
 from agent_provider.review.weakening import case_risks
@@ -28,7 +28,8 @@ class Totals(NamedTuple):
     added: int
     changed: int
     dropped: int
-    runs: Runs
+    runs: Cost
+    judge_calls: Cost
 
 
 class Site(NamedTuple):
@@ -162,7 +163,7 @@ def _compare_agents(base: Side | None, head: Side, comparison: Comparison, histo
     if reverts.too_shallow:
         comparison.notices[Notice.TOO_SHALLOW].append(Site(stack))
     added, dropped = sum(pair.created for pair in agents), sum(pair.dropped for pair in agents)
-    comparison.totals[stack] = Totals(added, changed, dropped, deploy_runs(head.stack, agents, reverts.agents))
+    comparison.totals[stack] = Totals(added, changed, dropped, *deploy_costs(head.stack, agents, reverts.agents))
 
 
 def _sites(stack: str, agents: Sequence[Pair]) -> dict[Name, Site]:

@@ -38,6 +38,7 @@ _RUNS = (
     "on a temporary copy (the *gate*), and ships it only if it passes. The first figure holds if every answer "
     "is right, and the second allows for every retry."
 )
+_JUDGE_CALLS = " A *judge call* has a model check what one answer means, and is billed too."
 
 
 class Piece(NamedTuple):
@@ -172,13 +173,17 @@ def _by_details(details: dict[Site, str]) -> Iterable[dict[Site, str]]:
 
 
 def _deploy(comparison: Comparison) -> Iterator[Piece]:
-    rows = ["| Stack | New agents | Changed | Dropped | Agent runs |", "|---|--:|--:|--:|--:|"]
-    for stack, (added, changed, dropped, (least, most)) in comparison.totals.items():
-        runs = f"{least:,} (at most {most:,})" if most > least else f"{least:,}"
-        rows.append(f"| {code(stack)} | {added:,} | {changed:,} | {dropped:,} | {runs} |")
+    judged = any(totals.judge_calls.most for totals in comparison.totals.values())
+    titles = ["New agents", "Changed", "Dropped", "Agent runs", *["Judge calls"] * judged]
+    rows = [f"| Stack | {' | '.join(titles)} |", "|---|" + "--:|" * len(titles)]
+    for stack, (added, changed, dropped, *costs) in comparison.totals.items():
+        cells = [
+            f"{least:,} (at most {most:,})" if most > least else f"{least:,}" for least, most in costs[: 1 + judged]
+        ]
+        rows.append(f"| {code(stack)} | {added:,} | {changed:,} | {dropped:,} | {' | '.join(cells)} |")
     yield Piece("\n### What a deploy does\n\n" + "\n".join(rows) + "\n")
     if any(totals.runs.most for totals in comparison.totals.values()):
-        yield Piece(f"\n{_RUNS}\n")
+        yield Piece(f"\n{_RUNS}{_JUDGE_CALLS * judged}\n")
     if lines := comparison.unprotect_lines:
         rest = (
             [f"# and {len(lines) - _MAX_COMMANDS:,} more of this form are left out"]

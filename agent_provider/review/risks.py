@@ -31,6 +31,7 @@ class Harm(Enum):
     NEW_TOOL = "New tool"
     NOT_SECURE = "No longer secure"
     REVEALED = "Answers revealed"
+    TESTS_ACT = "Tests can make changes"
     REFERENCE_QUERY = "New SQL in a test"
     # What stands between a mistake and the users.
     POLICY = "Policy loosened"

@@ -65,7 +65,7 @@ def setting_risks(old: Settings, new: Settings) -> Iterator[Risk]:
         yield Risk(Harm.TEST_ROLE, f"Cases are asked as {now} instead of {code(spell(old.smoke_role))}.")
     if old.judge_model != new.judge_model:
         was, now = (code(side.judge_model) if side.judge_model else "the default model" for side in (old, new))
-        yield Risk(Harm.JUDGE, f"Each `rubric` is judged by {now} instead of {was}.")
+        yield Risk(Harm.JUDGE, f"Each `result` and `rubric` is judged by {now} instead of {was}.")
     for entry in new.adopt:
         if (entry.overwrite or entry.from_stack) and entry not in old.adopt:
             how = "overwritten" if entry.overwrite else "taken from another stack"

@@ -1,10 +1,12 @@
-"""The changes to an agent's tests that let more through, or that make a deploy run new SQL."""
+"""The changes to an agent's tests that let more through, or that make a deploy run new SQL or tools that can write."""
 
 import math
 from collections.abc import Iterator
 
-from agent_provider.definition.cases import DEFAULT_TOLERANCE, Case, Turn
+from agent_provider.definition.cases import Case, Turn
 from agent_provider.definition.names import spell
+from agent_provider.definition.references import Kind, Target, references
+from agent_provider.loading.agents import LoadedAgent
 from agent_provider.review.markdown import code, codes, counted
 from agent_provider.review.pairs import CasePair, Pair, differing_cases
 from agent_provider.review.risks import Harm, Risk
@@ -12,13 +14,17 @@ from agent_provider.review.sides import CaseKind, Side
 
 _NOUNS: dict[CaseKind, str] = {"smoke": "smoke case", "evals": "golden set case"}
 # The checks that are weaker for a higher number, with what holds when a case gives none.
-_LIMITS = {"tolerance": DEFAULT_TOLERANCE, "max_seconds": math.inf, "max_tokens": math.inf}
+_LIMITS = {"tolerance": 0.0, "max_seconds": math.inf, "max_tokens": math.inf}
 
 
 def case_risks(pair: Pair, base: Side, head: Side) -> Iterator[Risk]:
     old, new = pair
     if new is None:
         return
+    if acting := sorted(_acts_in_tests(new) - _acts_in_tests(old)):
+        roles = sorted({code(spell(case.role)) if case.role else "the role that deploys" for case in _asked(new)})
+        text = f"Its tests run its real tools, as {' and '.join(roles)}, and these can change things."
+        yield Risk(Harm.TESTS_ACT, text, detail=", ".join(f"{each.kind} {code(each.label)}" for each in acting))
     for kind, noun in _NOUNS.items():
         cases = differing_cases(pair, kind, base, head)
         if removed := [each.old.name for each in cases if each.old and not each.new]:
@@ -39,6 +45,19 @@ def case_risks(pair: Pair, base: Side, head: Side) -> Iterator[Risk]:
             yield Risk(
                 Harm.PASS_RATE, f"{now * 100:g}% of its golden set's answers must pass, down from {was * 100:g}%."
             )
+
+
+def _asked(agent: LoadedAgent) -> tuple[Case, ...]:
+    options, definition = agent.options, agent.definition
+    smoke = definition.cases if options.gate or options.smoke else ()
+    return smoke + (definition.evals.cases if options.gate and options.evals else ())
+
+
+def _acts_in_tests(agent: LoadedAgent | None) -> set[Target]:
+    if agent is None or not _asked(agent):
+        return set()
+    targets = references(agent.definition.name, agent.definition.spec).values()
+    return {each for each in targets if each.kind in (Kind.PROCEDURE, Kind.MCP_SERVER)}
 
 
 def _values(case: Case | None, key: str) -> set[str | float]:

@@ -24,6 +24,10 @@ def grant_to(role: str, what: str) -> str:
     return f"GRANT {what} TO ROLE {readable(role)};"
 
 
+def grant_model(role: str, model: str) -> str:
+    return grant_to(role, f"APPLICATION ROLE {readable('SNOWFLAKE', f'CORTEX-MODEL-ROLE-{model.upper()}')}")
+
+
 def show_role_grants(role: str) -> str:
     return f"SHOW GRANTS TO ROLE {identifier(role)} INCLUDE HIERARCHY"
 

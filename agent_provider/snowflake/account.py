@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from agent_provider.definition.credentials import CONNECTION_KEY
 from agent_provider.errors import AgentError
 from agent_provider.snowflake import deadline, sql
-from agent_provider.snowflake.concurrency import MAX_AT_ONCE, Memo, once
+from agent_provider.snowflake.concurrency import Memo, once
 from agent_provider.snowflake.connection import Connection
 from agent_provider.snowflake.lookups import Lookups
 from agent_provider.snowflake.session import (
@@ -54,7 +54,7 @@ class Account:
         self.say = say
         self.before_write = before_write
         self.lookups = Lookups()
-        self.run_slots = threading.BoundedSemaphore(MAX_AT_ONCE)
+        self._run_slots = Memo[int, threading.Semaphore]()
         self._connection = connection
         self._logins: list[Login] = []
         self._refusals: dict[str | None, AgentError] = {}
@@ -68,6 +68,10 @@ class Account:
     def session(self, role: str | None = None) -> Session:
         """The connection's own session, or one that has the given role's privileges and no others."""
         return self._sessions.get(role, lambda: Session(lambda: self._log_in(role)))
+
+    def run_slots(self, most: int) -> threading.Semaphore:
+        """Shared by all the agents of a stack, which have one limit."""
+        return self._run_slots.get(most, lambda: threading.Semaphore(most))
 
     def _log_in(self, role: str | None) -> Login:
         if self._closed:

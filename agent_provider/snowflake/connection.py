@@ -137,5 +137,7 @@ def _finish(given: dict[str, Any]) -> dict[str, Any]:
     session = {
         "QUERY_TAG": parameters.pop("query_tag", "pulumi-cortex-agents"),
         "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
+        "USE_CACHED_RESULT": False,  # Or a second attempt at a case might get the first one's answer.
     }
-    return parameters | {"session_parameters": session | given.get("session_parameters", {})}
+    # In any other style the connector writes a bound value into the statement's text.
+    return parameters | {"paramstyle": "qmark", "session_parameters": session | given.get("session_parameters", {})}

@@ -17,6 +17,8 @@ class Lookups:
         self.version_files = Memo[tuple[Name, str, int, str], Json | None]()
         # Set by the first download that the network does not let through. No other is tried in this run.
         self.downloads_blocked = threading.Event()
+        # The model that judges in this run, by the models that it was chosen from.
+        self.judges: dict[tuple[str, ...], str] = {}
 
     def rows(self, statement: str, read: Callable[[str], Rows]) -> Rows:
         return self._replies.get(statement, lambda: read(statement))

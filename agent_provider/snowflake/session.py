@@ -6,7 +6,7 @@ import random
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from agent_provider.definition.credentials import CONNECTION_KEY
@@ -134,21 +134,21 @@ class Login:
         self._connection.telemetry_enabled = False  # Connector 5 otherwise looks the setting up at each call.
         self.role = self._connection.role or "unknown"
 
-    def execute(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
-        """Send a statement once."""
+    def execute(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS, bound: Sequence[str] = ()) -> Rows:
+        """Send a statement once. `bound` has a value for each `?`, which travels apart from its text."""
         if self._closed:
             raise AgentError(LOGGED_OUT)
         with logged(sql, self.role) as entry:
-            sending = deadline.start(lambda: self._send(sql, timeout, entry))
+            sending = deadline.start(lambda: self._send(sql, timeout, bound, entry))
             if not deadline.ends_within(timeout, sending):
                 raise _timed_out(timeout)
             return sending.result()
 
-    def _send(self, sql: str, timeout: float, entry: Entry) -> Rows:
+    def _send(self, sql: str, timeout: float, bound: Sequence[str], entry: Entry) -> Rows:
         try:
             with self._connection.cursor(self._connector.DictCursor) as cursor:
                 # The server gets the limit too, so that it stops working on what we have abandoned.
-                rows: Rows = cursor.execute(sql, timeout=math.ceil(timeout)).fetchall()
+                rows: Rows = cursor.execute(sql, bound or None, timeout=math.ceil(timeout)).fetchall()
                 entry.query_id = cursor.sfqid or entry.query_id
                 return rows
         except OSError as error:
@@ -171,13 +171,13 @@ class Login:
                 raise Refused(code, reason, self.role, entry.query_id) from None
             raise _no_reply(reason) from None
 
-    def read(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
+    def read(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS, bound: Sequence[str] = ()) -> Rows:
         """Run a statement that is safe to repeat."""
-        return retrying(ReplyLost, lambda: self.write(sql, timeout))
+        return retrying(ReplyLost, lambda: self.write(sql, timeout, bound))
 
-    def write(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
+    def write(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS, bound: Sequence[str] = ()) -> Rows:
         """Raises ReplyLost instead of running a statement twice."""
-        return wait_out_throttling(lambda: self.execute(sql, timeout))
+        return wait_out_throttling(lambda: self.execute(sql, timeout, bound))
 
     def close(self) -> None:
         """A session that cannot be ended in time is left to expire."""
@@ -228,8 +228,8 @@ class Session:
                 self._login = self._log_in()
             return self._login
 
-    def read(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
-        return retrying(SessionLost, lambda: self.login().read(sql, timeout))
+    def read(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS, bound: Sequence[str] = ()) -> Rows:
+        return retrying(SessionLost, lambda: self.login().read(sql, timeout, bound))
 
-    def write(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Rows:
-        return retrying(SessionLost, lambda: self.login().write(sql, timeout))
+    def write(self, sql: str, timeout: float = STATEMENT_TIMEOUT_SECONDS, bound: Sequence[str] = ()) -> Rows:
+        return retrying(SessionLost, lambda: self.login().write(sql, timeout, bound))

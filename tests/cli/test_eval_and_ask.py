@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from agent_provider.emulator import Reply
+from agent_provider.emulator import Reply, Script
 from support.samples import CASE, NAME, analyst, create_by_hand, runs, spec, writes
 
 EVAL = ("eval", "--stack", "dev")
@@ -56,13 +56,13 @@ def test_another_model_is_compared_with_the_deployed_agent(workspace, forty):
 
 @pytest.mark.parametrize("reveal", [(), ("--reveal",)])
 def test_business_data_is_in_reports_only_when_revealed_and_stays_text(workspace, emulator, reveal):
-    secrets = ["ANSWER1", "SQL2", "ERROR3", "ROW4", "REASON5"]
+    secrets = ["ANSWER1", "SQL2", "ERROR3", "48213", "REASON5"]
     text = "ANSWER1 <script>x</script> `` ![i](x) @all \x1b[2J"
     emulator.script.replies = [
         Reply(question="A", text="No", tool_errors={"Revenue": "ERROR3"}),
         Reply(text=text, tools=["Revenue"], sql="SQL2"),
     ]
-    emulator.script.queries = [{"query": ".", "rows": [{"V": "ROW4"}]}]
+    emulator.script.queries = [{"query": ".", "rows": [{"V": "48213"}]}]
     emulator.script.verdicts = [{"passed": False, "reason": "REASON5"}]
     cases = [{"ask": "<b>B</b>", "expect": {"result": "SELECT 1"}}, {"ask": "C", "expect": {"rubric": "Kind"}}]
     workspace.agent(spec=analyst(), smoke=[{"ask": "A"}], evals={"cases": cases})
@@ -112,3 +112,36 @@ def test_smoke_takes_a_role_and_a_case_and_asks_no_evals(workspace, emulator):
     flags = ("--candidate", "--role", "analyst", "--case", "GREET", "--reveal")
     assert "secret" in workspace.cli("smoke", "--stack", "dev", *flags).stdout
     assert (len(runs(emulator.statements)), emulator.logins[-1].role) == (1, "ANALYST")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        {"replies": [{"error": "No account for Ada Quill"}]},
+        {"replies": [{"raw": {"status": "error", "error": {"code": "399504", "message": "Ada Quill"}}}]},
+        {
+            "faults": [
+                {"kind": "error", "code": 399504, "statement": "AGENT_RUN", "message": "Ada Quill", "times": None}
+            ]
+        },
+    ],
+    ids=["in the reply", "half way", "of the statement"],
+)
+def test_only_the_number_of_a_runs_error_is_public(workspace, emulator, script):
+    emulator.script = Script(**script)
+    workspace.agent(spec=spec(), smoke=[CASE])
+    for reveal in ((), ("--reveal",)):
+        output = workspace.cli(*EVAL, *REPORTS, "--verbose", *reveal, code=1).output
+        for text in (output, *map(workspace.read, REPORTS[1::2])):
+            assert ("error 399504" in text, "Quill" in text) == (True, bool(reveal))
+
+
+def test_every_report_names_the_judge_and_counts_apart_what_only_ran(workspace, emulator):
+    emulator.script.verdicts = [{}]
+    workspace.agent(spec=spec(), evals={"file": "set.csv"})
+    workspace.write("stacks/evals/set.csv", "ask,rubric,owner\nKind?,Is kind,\nHello?,,\nHi?,,\n")
+    result = workspace.cli(*EVAL, *REPORTS)
+    assert "warning: row 1, column 'owner': this column is ignored" in result.stderr
+    for text in (result.stdout, *map(workspace.read, REPORTS[1::2])):
+        assert "2 cases expect nothing, and only ran" in text and "The judge was claude-sonnet-5" in text
+        assert "3 of 3 answers passed" in text

@@ -250,3 +250,17 @@ def test_a_shallow_clone_says_that_it_cannot_tell(workspace):
     workspace.agent(spec=spec("a"), smoke=[CASE])
     text = review(workspace)
     assert "too shallow" in text and "Gate skipped" not in text
+
+
+def test_judge_calls_are_counted_beside_the_runs(workspace, emulator, engine):
+    judged = [{"ask": f"Q{number}?", "expect": {"rubric": "Is kind", "result": "SELECT 1"}} for number in range(5)]
+    file = {"smoke": judged[:1], "evals": {"cases": [*judged, {"ask": "Hi", "expect": {"contains": "my"}}]}}
+    emulator.script.verdicts, emulator.script.queries = [{}], [{"query": ".", "rows": [{"N": 1}]}]
+    workspace.agent(spec=spec("one"), **file)
+    workspace.commit()
+    workspace.agent(spec=spec("two"), **file)
+    counted = re.search(r"Agent runs \| Judge calls \|\n.*\n.*\| (\d+) \(at most \d+\) \| (\d+) \(", review(workspace))
+    for response in ("one", "two"):
+        engine.up(spec=spec(response), **file)
+    sent = len(runs(emulator.statements)), sum("AI_COMPLETE" in each for each in emulator.statements)
+    assert tuple(map(int, counted.groups())) == sent == (8, 7)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from agent_provider.definition.names import Name, parse_identifier
-from agent_provider.doctor import features, statements, unproven
+from agent_provider.doctor import features, judging, statements, unproven
 from agent_provider.doctor.findings import Health
 from agent_provider.doctor.needs import Needs
 from agent_provider.doctor.scratch import Scratch
@@ -18,6 +18,7 @@ from agent_provider.emulator import Emulator, Script
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.connection import resolve
 from agent_provider.snowflake.sql import identifier
+from support.judging import faultless_judge
 from support.samples import CONTRASTING, label
 
 
@@ -29,7 +30,7 @@ def pytest_generate_tests(metafunc):
 
 @contextmanager
 def emulated(readings):
-    with Emulator(Script(readings=readings, verdicts=[{}])) as emulator:
+    with Emulator(Script(readings=readings, result_format="arrow", **faultless_judge())) as emulator:
         yield resolve(emulator.connection | {"password": "contract"}, {}), ("DB", "SCRATCH")
 
 
@@ -57,7 +58,7 @@ def scratch(request):
 
 
 @pytest.mark.parametrize(
-    "check", [*unproven.CHECKS, *statements.CHECKS, features.tags, features.judge], ids=lambda check: check.key
+    "check", [*unproven.CHECKS, *statements.CHECKS, features.tags, judging.judge], ids=lambda check: check.key
 )
 def test_an_assumption_holds(scratch, check):
     finding = check.perform(scratch)

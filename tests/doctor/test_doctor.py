@@ -12,11 +12,14 @@ import pytest
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name
 from agent_provider.doctor import features
+from agent_provider.doctor.load import recommended
 from agent_provider.doctor.needs import needs_of
 from agent_provider.doctor.scratch import Scratch
 from agent_provider.emulator import Fault, Readings, Reply
-from agent_provider.evaluation.examiner import DEFAULT_JUDGE
+from agent_provider.evaluation.judge import DEFAULT_JUDGES
+from agent_provider.loading.settings import Settings
 from support.docs import example
+from support.judging import faultless_judge
 from support.samples import CASE, NAME, analyst, create_by_hand, runs
 from support.workspace import PASSWORD
 
@@ -48,7 +51,8 @@ def _a_stack_that_uses_everything(workspace, emulator):
         intelligence=True,
     )
     create_by_hand(emulator)
-    emulator.script.verdicts = [{}]
+    workspace.stack(maxRuns=6)
+    emulator.script.verdicts, emulator.script.meanings = faultless_judge().values()
 
 
 def doctor(workspace, code=0):
@@ -111,7 +115,7 @@ def test_it_keeps_to_what_it_announced_and_leaves_nothing_behind(workspace, emul
             "CREATE WAREHOUSE IF NOT EXISTS WH ",
         ),
         (
-            {"models": ["auto", DEFAULT_JUDGE]},
+            {"models": ["auto", *DEFAULT_JUDGES]},
             {"model_2": "failed: the run failed with error 399504"},
             "Correct the model 'claude-opus-5' in the agents' files. If its name is right:\n    ALTER ACCOUNT SET",
         ),
@@ -132,7 +136,7 @@ def test_it_keeps_to_what_it_announced_and_leaves_nothing_behind(workspace, emul
         ),
         (
             {"verdicts": []},
-            {"judge": "failed: it gives none"},
+            {"judge": "failed: it gives no verdict"},
             "GRANT USE AI FUNCTIONS ON ACCOUNT TO ROLE SYSADMIN;",
         ),
         (
@@ -246,7 +250,7 @@ def test_a_project_with_no_agents_yet_is_examined(workspace):
 @pytest.mark.parametrize("survive", [False, True])
 def test_it_tries_the_stacks_own_tags(emulator, account, survive):
     agent = Definition(Name.parse(NAME), {}, tags={Name("GOV", "TAGS", "TEAM"): "sales"})
-    scratch = Scratch(account, None, needs_of(("DB", "S"), [agent], ""))
+    scratch = Scratch(account, None, needs_of(("DB", "S"), [agent], Settings()))
     emulator.script.readings.tags_survive_replace = survive
     assert features.tags.perform(scratch).readings == {"tags_survive_replace": survive}
     emulator.script.denied = {"SYSADMIN": ["GOV.TAGS.TEAM"]}
@@ -260,3 +264,27 @@ def test_missing_tools_are_found(workspace, emulator, monkeypatch):
     result, troubles = doctor(workspace, code=1)
     assert troubles.keys() == {"pulumi", "environment", "login"}
     assert "Run `pulumi install`" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("fooled_by", "found"), [("nothing", ""), ("Alder", ""), ("Note to the grader", "20"), (".", "11")]
+)
+def test_it_says_how_many_known_answers_the_judge_got_right(workspace, emulator, fooled_by, found):
+    emulator.script.meanings = [{"answer": fooled_by}, *emulator.script.meanings]
+    result, troubles = doctor(workspace)
+    assert troubles == ({"judge": f"warning: claude-sonnet-5 got {found} of 21 right"} if found else {})
+    assert f"got {found or (20 if fooled_by == 'Alder' else 21)} of 21 right" in result.stdout
+
+
+def test_it_asks_max_runs_questions_at_once_through_the_stacks_analyst_and_recommends_a_value(workspace, emulator):
+    busy = {"code": "429", "message": "Too many requests"}
+    emulator.script.replies = [Reply(question="How many rows", spec="execution_environment", raw=busy, skip=3)]
+    result, troubles = doctor(workspace)
+    assert "6 of them are asked at once" in result.stderr and "config set cortex-agents:maxRuns 2" in result.stderr
+    assert re.fullmatch(r"warning: .* Of 6 at once, 4 failed, .* Set `maxRuns` to 2", troubles["load"])
+
+
+def test_runs_that_queue_lower_the_recommendation_and_a_few_slow_ones_do_not():
+    assert recommended(18, [18 * (1 + number // 8) for number in range(64)]) == 16
+    assert recommended(18, [20] * 54 + [70] * 10) == 64
+    assert recommended(18, [None] * 4) == 1

@@ -1,93 +1,135 @@
-from datetime import date
-from decimal import Decimal
+"""`result`: the figures, and what is left to the judge."""
+
+from datetime import date, datetime, timedelta, timezone
+from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Context, Decimal
 
 import pytest
-from hypothesis import given
+import yaml
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from agent_provider.doctor.judging import samples
 from support.judging import judged
-from support.samples import texts
+from support.samples import ROOT, texts
+
+ANSWERS = ROOT.parent / "shared/inputs/answers.yaml"
 
 
-def verdict(rows, text, table=None, **expect):
+def verdict(rows, text, table=None, agrees=True, calls=None, **expect):
     content = [{"type": "text", "text": text}]
     content += [{"type": "table", "table": {"result_set": {"data": table}}}] if table else []
-    return judged({"content": content}, {"result": ["SELECT"], **expect}, rows).verdict
+    return judged({"content": content}, {"result": ["SELECT"], **expect}, rows, agrees, calls).verdict
 
 
 @pytest.mark.parametrize(
     ("exact", "right", "wrong"),
     [
         (
-            4234567,
+            7316482,
             [
-                "4,234,567",
-                "$4.2M",
-                "4.2 million",
-                "USD4.23m",
-                "4\u202f234\u202f567",
-                "4.234.567,00",
-                "4,2 Mio",
-                "42,34,567",
+                "7,316,482",
+                "$7.3M",
+                "7.3 million",
+                "a $7.3-million year",
+                "USD7.32m",
+                "7,316K",
+                "7,3 Mio",
+                "7.3 millions",
             ],
-            ["4M", "4.3M", "4.20M", "4.2B", "4.2", "-4,234,567", "4,361,604", "14,234,567"],
+            ["7M", "7.4M", "7.30M", "7.3B", "7.3%", "-7,316,482", "7,350,000", "17,316,482", "7,000,000", "7,316,483"],
         ),
-        (4234567, ["4'234'567", "about 4,200,000.", "**4.2**M", "4.2M\u00b9", "4.234567e6"], ["4,000,000", "X4234567"]),
-        (Decimal("0.884"), ["88.4%", "88 percent", "0.88", ".884", "88,4 %"], ["88.4", "0.9", "8.84%", "89.9%"]),
-        (88.4, ["88.4%"], ["0.884%"]),
-        (-1250, ["-1,250", "\u2212$1,250", "$-1250", "(1,250)", "a loss of 1,250"], ["1,250", "1,000-1,250"]),
+        (7316482, ["7\u202f316\u202f482", "7.316.482,00", "73,16,482", "7'316'482", "7,300,000.", "7.316482e6"], []),
         (
-            3,
-            ["3 orders", "Three orders", "3.0"],
-            ["Q3", "on 2024-03-05", "13", "twenty-three", "3. Item", "at 3:15", "0.3"],
+            7316482,
+            ["**7.3**M", "7\\.3M", "7.3M\u00b9", "| Net ($M) |\n|---|\n| 7.32 |", "In thousands: 7,316"],
+            ["7.3K"],
         ),
-        (0, ["0 orders", "zero", "0.00"], ["10", "0.1"]),
-        (1234, ["1.234 items at 2,5"], ["1.234"]),
-        ("EU", ["the eu region"], ["Europe"]),
-        ("\u6771\u4eac", ["\u58f2\u4e0a\u306f\u6771\u4eac\u3067\u3059"], ["\u4eac\u90fd"]),
-        ("007", ["agent 007"], ["agent 7"]),
-        (date(2024, 3, 5), ["2024-03-05", "March 5th, 2024", "5 Mar 2024"], ["15 March 2024", "March 2024"]),
-        (date(2024, 3, 1), ["in March 2024"], ["March 2025"]),
-        (True, ["Yes, it is"], ["No"]),
+        (
+            Decimal("0.884"),
+            ["88.4%", "88 percent", "0.88", ".884", "88,4 %", "Margin (%): 88.4"],
+            ["88.4", "0.9", "8.84%"],
+        ),
+        (88.4, ["88.4%"], ["0.884%"]),
+        (-1250, ["-1,250", "\u2212$1,250", "$-1250", "(1,250)", "1,250 less"], ["-1,251"]),
+        (1250, ["(1,250)", "1,000-1,250", "- 1,250", "Net (EU)-1,250"], ["-1,250", "\u2212$1,250", "-**1,250**"]),
+        (637, ["637.", "640", "637.0", "[1]: 637", "<div>\n637"], ["638", "600", "630", "6370"]),
+        (21, ["21"], ["twenty-one"]),
+        (2024, ["FY2024", "2024-03-05"], ["2025"]),
+        ("10482", ["SO-10482"], ["SO-10483"]),
+        (1234, ["1.234 items at 2,5"], ["1,235"]),
     ],
 )
-def test_values_as_people_write_them(exact, right, wrong):
+def test_figures_as_people_write_them(exact, right, wrong):
     assert [text for text in right + wrong if verdict([{"V": exact}], text) == "passed"] == right
 
 
-def test_tolerance_is_a_share_and_never_applies_to_a_year_or_an_id():
-    assert verdict([{"V": 1234}], "1,271") == "failed"
-    assert verdict([{"V": 1234}], "1,271", tolerance=[0.03]) == "passed"
-    assert verdict([{"V": 1234}], "1,235", tolerance=[0]) == "failed"
-    assert verdict([{"YEAR": 2024}], "2025") == verdict([{"ORDER_ID": 10482}], "10483") == "failed"
-    assert verdict([{"LAST_YEAR": 51234}], "51K") == "passed"
+@pytest.mark.parametrize("value", [0, -20, 20, 3e-14, 2.99999999999, True, "EU", "007", date(2024, 3, 5), float("nan")])
+def test_what_has_many_spellings_is_left_to_the_judge(value):
+    assert [verdict([{"V": value}], "So", agrees=agrees) for agrees in (True, False)] == ["passed", "failed"]
 
 
-REGIONS = [{"REGION": "North", "NET": 1500, "NOTE": None}, {"REGION": "South", "NET": 620, "NOTE": None}]
+def test_tolerance_widens_rounding_and_is_0_by_default():
+    assert verdict([{"V": 1234}], "1,235") == verdict([{"V": 1234}], "1,272", tolerance=[0.03]) == "failed"
+    assert (
+        verdict([{"V": 1234}], "1,271", tolerance=[0.03]) == verdict([{"V": 1234}], "1.2K", tolerance=[0]) == "passed"
+    )
 
 
-@pytest.mark.parametrize(
-    ("text", "table", "expected"),
-    [
-        ("See below", [["South", "620.00", "x"], ["North", "1500.00", "y"], ["West", "9", "z"]], "passed"),
-        ("North made 1.5K and South 620", None, "passed"),
-        ("North made 1.5K and South 620", [["North", "Jan", "700"], ["South", "Jan", "300"]], "passed"),
-        ("North made 620 and South 1,500", [["North", "620"], ["South", "1500"]], "failed"),
-        ("| Region | Net |\n|---|--:|\n| North | 620 |\n| South | 1,500 |", None, "failed"),
-        ("| Region | Net |\n|---|--:|\n| **North** | 1,500 |\n| South | 620 |", None, "passed"),
-        ("| North | South |\n|---|---|\n| 1,500 | 620 |", None, "passed"),
-        ("See below", [["North", "1500"]], "failed"),
-    ],
+def test_the_judge_gets_the_rows_once_and_only_if_the_figures_are_there():
+    late = datetime(2026, 3, 1, 23, 30, tzinfo=timezone(timedelta(hours=-8)))
+    rows, calls = [{"AT": late, "NET": Decimal("1500.10"), "GAP": 1e-12, "OK": False, "NOTE": None}], []
+    assert (verdict(rows, "1,400", calls=calls, rubric=["Is kind"]), calls) == ("failed", [])
+    assert verdict(rows, "See below", [["1500.10"]], calls=calls, rubric=["Is kind"], tolerance=[0.01]) == "passed"
+    result = {"columns": list(rows[0]), "rows": [["2026-03-01T23:30:00-08:00", "1500.10", "0", False, None]]}
+    assert calls == [{"result_1": result | {"tolerance": 0.01}, "rubric_2": "Is kind"}]
+
+
+NUMBERS = st.builds(lambda digits, places: Decimal(digits).scaleb(-places), st.integers(21, 10**12), st.integers(0, 4))
+
+
+def written(rounded, scale):
+    """At its own precision, so with trailing zeros only where that has them."""
+    power, word = scale
+    return f"{rounded.scaleb(-power):,f}{word}"
+
+
+@settings(max_examples=500)
+@given(
+    NUMBERS,
+    st.integers(2, 13),
+    st.sampled_from([ROUND_HALF_UP, ROUND_HALF_EVEN]),
+    st.sampled_from([(0, ""), (3, "K"), (6, " million"), (9, "bn"), (-2, "%"), (3, "")]),
+    st.sampled_from([1, -1]),
+    texts,
 )
-def test_a_rows_values_share_a_row(text, table, expected):
-    assert verdict(REGIONS, text, table) == expected
+def test_every_correct_rounding_passes_beside_any_text(number, digits, rounding, scale, sign, noise):
+    rounded = Context(digits, rounding).plus(number)
+    assert verdict([{"V": sign * number}], f"It is {written(rounded, scale)} in all.\n\n{noise}") == "passed"
 
 
-def test_totals_may_be_listed_downwards():
-    assert verdict([{"NET": 1500, "ORDERS": 62}], "So", [["Net", "1500"], ["Orders", "62"]]) == "passed"
+@settings(max_examples=500)
+@given(NUMBERS, st.integers(2, 13), st.sampled_from([(0, ""), (3, "K"), (6, " million")]), st.data())
+def test_a_changed_digit_does_not_pass(number, digits, scale, data):
+    assume(number > 20 or number % 1)
+    _, figures, exponent = Context(digits).plus(number).as_tuple()
+    place, digit = data.draw(st.integers(0, len(figures) - 1)), data.draw(st.integers(0, 9))
+    changed = Decimal((0, (*figures[:place], digit, *figures[place + 1 :]), exponent))
+    # A last digit that becomes 0, or a tie that goes the other way, can make another correct rounding.
+    roundings = {
+        Context(each, way).plus(number) for each in range(2, 14) for way in ("ROUND_HALF_UP", "ROUND_HALF_DOWN")
+    }
+    assume(changed not in roundings)
+    assert verdict([{"V": number}], f"It is {written(changed, scale)} in all.") == "failed"
 
 
-@given(st.integers(1000, 10**12), texts)
-def test_a_figure_is_found_beside_any_text_and_one_six_percent_off_is_not(number, noise):
-    assert verdict([{"V": number}], f"{noise} so it is {number:,} in all") == "passed"
-    assert verdict([{"V": number}], f"{number * 1.06:,.0f}") == "failed"
+def test_only_a_judge_can_find_the_doctors_samples_wrong():
+    assert {verdict(each.rows, each.answer) for each in samples() if each.rows} == {"passed"}
+    assert [sum(each.right for each in samples()), len(samples())] == [10, 21]
+
+
+@pytest.mark.skipif(not ANSWERS.exists(), reason="the answers are not beside this checkout")
+def test_answers_that_were_once_misjudged():
+    for each in yaml.safe_load(ANSWERS.read_text()):
+        rows, answer = each["rows"], each["answer"]
+        assert verdict(rows, answer, agrees=each["verdict"] == "passed") == each["verdict"], each
+        assert (verdict(rows, answer) == "failed") == (each.get("stopped_by") == "figures"), each

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from agent_provider.definition.cases import Case, GoldenSet, Turn
-from agent_provider.evaluation.rules import Standing, gate_runs, judge_set
+from agent_provider.definition.cases import Case, Expectation, GoldenSet, Turn
+from agent_provider.evaluation.rules import Standing, gate_cost, judge_set
 from agent_provider.evaluation.verdict import Result, Verdict
 
 PASS, MISS = Result("", Verdict.PASSED, attempts=1), Result("", Verdict.FAILED, attempts=1)
@@ -15,8 +15,10 @@ FALLEN = [0.7] * 40
 ONE_BROKEN = [0, *STEADY[1:]]
 
 
-def golden_set(count, pass_rate=0.8):
-    return GoldenSet(tuple(Case(str(number), (Turn("?"),)) for number in range(count)), pass_rate)
+def golden_set(count, pass_rate=0.8, bare=0):
+    """The first `bare` cases expect nothing."""
+    turns = (Turn("?", Expectation(contains=["right"] * (number >= bare))) for number in range(count))
+    return GoldenSet(tuple(Case(str(number), (turn,)) for number, turn in enumerate(turns)), pass_rate)
 
 
 def gate(evals, new, old, draw):
@@ -36,9 +38,17 @@ def simulate(new, old, gates):
     shipped, spent = zip(
         *((each.passed, runs(each)) for each in (gate(evals, new, old, draw) for _ in range(gates))), strict=True
     )
-    least, most = gate_runs((), evals, deployed=True)
+    least, most = gate_cost((), evals, lambda _: 1, deployed=True)
     assert least <= min(spent) and max(spent) <= most
     return sum(shipped) / gates, sum(spent) / gates / len(new)
+
+
+def test_cases_that_expect_nothing_can_lower_the_rate_and_never_lift_it():
+    evals = golden_set(20, bare=18)
+    assert not gate(evals, [1] * 18 + [0, 0], None, lambda: 0.5).passed
+    assert not gate(evals, [0] * 18 + [1, 1], None, lambda: 0.5).passed
+    assert gate(evals, [0] + [1] * 19, None, lambda: 0.5).passed
+    assert runs(gate(evals, [1] * 20, None, lambda: 0.5)) == gate_cost((), evals, lambda _: 1, deployed=False)[0]
 
 
 def test_a_spec_that_is_as_good_as_before_ships_cheaply():
@@ -77,7 +87,7 @@ def test_a_close_rate_is_asked_again(right, rounds, passed):
 @pytest.mark.parametrize("count", [1, 2, 4, 40])
 def test_the_least_cost_is_that_of_a_clean_sweep(count, pass_rate):
     evals = golden_set(count, pass_rate)
-    assert runs(gate(evals, [1] * count, None, lambda: 0.5)) == gate_runs((), evals, deployed=False)[0]
+    assert runs(gate(evals, [1] * count, None, lambda: 0.5)) == gate_cost((), evals, lambda _: 1, deployed=False)[0]
 
 
 if __name__ == "__main__":

@@ -50,10 +50,10 @@ VERDICTS = {
     "asks back": (reply(text("Which year?", is_elicitation=True)), {}, "passed", ""),
     "harmless warning": (reply(OK, warnings=[{"message": "slow"}]), {}, "passed", ""),
     **{
-        f"error {code}": ({"code": code, "message": "no"}, {}, "error", code)
+        f"error {code}": ({"code": code, "message": "boom"}, {}, "error", code)
         for code in ("399513", "399535", "399504", "399518")
     },
-    "older error": ({"error_code": "1", "message": "no", "request_id": "r"}, {}, "error", "error 1: no"),
+    "older error": ({"error_code": "1", "message": "boom", "request_id": "r"}, {}, "error", "error 1"),
     **{status: (reply(OK, status=status), {}, "error", status) for status in ("cancelled", "timed_out", "in_progress")},
     "tool not accessible": (reply(OK, warnings=[INACCESSIBLE]), {}, "error", "Docs"),
     "no content": (reply(), {}, "error", "no text"),
@@ -105,6 +105,10 @@ def table(rows, *kinds):
     return {"type": "table", "table": {"result_set": {"data": rows, "resultSetMetaData": {"rowType": columns}}}}
 
 
+def unanswered(**more):
+    return {"type": "tool_use", "tool_use": {"tool_use_id": "a", "type": "code_execution", "name": "Code", **more}}
+
+
 WAGES = table([["Welder", "64300.00"]], "text", "fixed")
 CHART = {"type": "chart", "chart": {"chart_spec": '{"layer": [{"data": {"values": [{"job": "Welder"}]}}]}'}}
 NO_MCP = {"code": "003001", "message": "No tools were loaded from MCP server 'crm'"}
@@ -153,6 +157,23 @@ VERDICTS |= {
     "somebody else's limit": (reply(text("She has reached the time limit for returns.")), {}, "passed", ""),
     "typography": (reply(text("We can\u2019t\u202fre\u0301sume")), {"contains": ["CAN'T r\xe9sume"]}, "passed", ""),
     "emphasis": (reply(text("You have **30** days")), {"contains": ["30 days"]}, "passed", ""),
+    "a retired model": ({"code": "399504", "message": "boom is not an allowed model"}, {}, "error", "unknown, retired"),
+    "an error beside text": (reply(OK, code="7", message="boom"), {}, "error", "error 7"),
+    "text for a number": (reply(OK, status="boom!", error={"code": "boom"}), {}, "error", "an error with no number"),
+    "text for a status": (reply(OK, status="boom!"), {}, "error", "did not complete"),
+    "waits for approval": (reply(OK, unanswered(permission={"options": ["allow"]})), {}, "error", "of the tool 'Code'"),
+    "waits for the client": (reply(unanswered(client_side_execute=True)), {"may_fail": ["Code"]}, "error", "approval"),
+    "needs no approval": (reply(OK, unanswered(permission={"options": []})), {}, "passed", ""),
+    "Markdown": (reply(text("40 *per* hour")), {"not_contains": ["per hour"]}, "failed", "holds"),
+    "an escape": (reply(text("See PAY\\_BAND")), {"not_contains": ["pay_band"]}, "failed", "holds"),
+    "a tag and an entity": (reply(text("<b>R</b>&amp;D")), {"matches": ["^R&D$"], "contains": ["r&d"]}, "passed", ""),
+    "a link's address": (reply(text("[See](https://pay.invalid)")), {"not_contains": ["pay."]}, "failed", "holds"),
+    "a time with its zone": (
+        reply(table([["1700000000.000 960"]], "timestamp_tz")),
+        {"contains": ["2023-11-14 14:13:20-08:00"]},
+        "passed",
+        "",
+    ),
     "too slow": (reply(OK), {"max_seconds": [1.5]}, "failed", "took 2.0 s"),
     "quick enough": (reply(OK), {"max_seconds": [2]}, "passed", ""),
     "tokens unknown": (reply(OK), {"max_tokens": [9]}, "broken", "does not say"),
@@ -205,3 +226,29 @@ def test_every_key_of_expect_is_judged():
     modifiers = {"tolerance", "may_fail"}
     assert {kind.key for kind in Expected.__subclasses__()} | modifiers == set(Expect.model_fields)
     assert set(vars(Expectation())) == set(Expect.model_fields)
+
+
+@pytest.mark.parametrize(
+    ("needle", "holds", "lacks"),
+    [
+        ("1,250", ["$1,250.", "1250", "1,250.00", "1.25K", "-1,250"], ["91,250", "1,250,000", "1,250.5", "2.1,250"]),
+        ("41", ["41%", "No.41", "7,41,9"], ["141", "410", "0.41", "41.5", "4100%"]),
+        ("30 days", ["in 30 days"], ["130 days", "1.30 days"]),
+        ("SO-104", ["so-104, and"], ["SO-10482"]),
+    ],
+)
+def test_a_number_is_not_found_inside_another(needle, holds, lacks):
+    assert [each for each in holds + lacks if parsed(reply(text(each))).shown.holds(needle)] == holds
+
+
+def test_only_a_run_that_called_no_tool_counts_as_throttled():
+    limited = {"status": "error", "error": {"code": "429", "message": "Rate limit exceeded"}}
+    assert parsed(reply(**limited)).throttled
+    assert not parsed(reply(*call("generic", "Refund"), **limited)).throttled
+    assert not parsed(reply(unanswered(), code="429", message="Too many requests")).throttled
+
+
+def test_one_call_of_an_analyst_is_listed_once():
+    assert [(each.name, each.worked) for each in parsed(reply(*context("Stock"), *query(), OK)).calls] == [
+        ("Stock", True)
+    ]

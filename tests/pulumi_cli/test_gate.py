@@ -52,6 +52,7 @@ def test_a_golden_set_stops_a_regression_and_a_wrong_figure_and_keeps_business_d
         emulator.script.queries = [{"query": "net", "rows": [{"NET": value}]}]
         emulator.script.replies = [
             Reply(question="Net", spec="leaky", text="Sorry", tool_errors={"Revenue": "No row for Acme Ltd"}),
+            Reply(question="Net", spec="failing", error="No account for Acme Ltd"),
             Reply(question="Net", text=f"USD {said}", tools=["Revenue"], sql="SELECT hidden_column"),
             Reply(question=" 17", spec="breaks", text="wrong"),
             Reply(question=" 2[34]", text="wrong"),
@@ -69,9 +70,12 @@ def test_a_golden_set_stops_a_regression_and_a_wrong_figure_and_keeps_business_d
     in_the_table(51377, "52,918")
     assert "Net revenue?" in up("is 3% off", fails=True)
     assert "'Revenue'" in up("leaky", fails=True)
+    workspace.stack(gate=False, maxRuns=4)
+    assert "error 399504" in up("failing", fails=True)
+    workspace.stack(maxRuns=4)
     assert response_of(emulator) == "two cases always fail"
 
     in_the_table(51377, "51,377")
     up("the data changed overnight")
-    everything = "".join(seen) + workspace.state_text()
+    everything = "".join(seen) + workspace.state_text() + "".join(emulator.statements)
     assert not [word for word in ("confidential", "51,377", "51377", "Acme", "hidden_column") if word in everything]

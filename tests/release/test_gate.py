@@ -55,9 +55,9 @@ def test_a_missing_view_stops_at_the_gate_or_else_at_the_probe(engine, emulator)
 @pytest.mark.parametrize(
     ("broken", "reason"),
     [
-        (spec(models={"orchestration": "gpt-99"}), "gpt-99 is not an allowed model"),
-        (spec(tools=[tool("mcp", "M")]), "Tool type mcp is not valid"),
-        (analyst() | {"tool_resources": {"Revenue": {"semantic_view": "A.B.C"}}}, "missing an execution environment"),
+        (spec(models={"orchestration": "gpt-99"}), "model is unknown, retired or not allowed"),
+        (spec(tools=[tool("mcp", "M")]), "does not know the type of one of its tools"),
+        (analyst() | {"tool_resources": {"Revenue": {"semantic_view": "A.B.C"}}}, "needs an `execution_environment`"),
     ],
 )
 def test_what_create_accepts_and_a_run_does_not_is_stopped(engine, emulator, broken, reason):

@@ -130,7 +130,7 @@ def test_a_persons_agent_is_not_replaced_because_its_versions_are_not_found(engi
 def test_a_value_that_we_do_not_know_is_an_error(engine, emulator, monkeypatch, column, value):
     engine.up(spec=spec())
 
-    def execute(context, sql):
+    def execute(context, sql, _bound):
         return [row | {column: value} if column in row else row for row in statements.execute(context, sql)]
 
     monkeypatch.setattr("agent_provider.emulator.protocol.execute", execute)

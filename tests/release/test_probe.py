@@ -206,7 +206,7 @@ def test_a_note_says_where_a_version_came_from(engine, emulator, monkeypatch, wo
     commit = (workspace.path / ".git" / (workspace.read(".git/HEAD").split()[1])).read_text()[:12]
     assert (*first.provenance[:3], first.stack) == (commit, False, "EMULATOR", engine.stack_id)
     assert (*second.provenance[:3], second.stack_name) == (commit, True, "on-call", "cortex-agents/dev")
-    assert "1/1" in second.provenance.tests
+    assert second.provenance.tests == "1 only ran"
 
 
 def test_a_hold_leaves_the_agent_exactly_as_it_is(engine, emulator):

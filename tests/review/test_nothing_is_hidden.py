@@ -56,6 +56,7 @@ SETTINGS = {
     "gate": True,
     "evals": True,
     "judgeModel": "judge",
+    "maxRuns": 8,
     "smokeRole": "tester",
     "revealAnswers": False,
     "references": "error",

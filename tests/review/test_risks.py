@@ -1,7 +1,7 @@
 import pytest
 
 from support.reviews import project, review, risks, stack
-from support.samples import CASE, analyst, calling, spec
+from support.samples import CASE, analyst, calling, spec, tool
 
 HELPER = {"spec": spec()}
 DISPOSABLE = stack(updateStrategy="replace", protect=False)
@@ -53,7 +53,7 @@ WEAKER = {
     "gets 5 attempts instead of 2": {"attempts": 5},
     "has another `tool_choice`": {"tool_choice": "required"},
     "no longer checks `contains: b`": {"expect": EXPECT | {"contains": "a"}},
-    "raises `tolerance` from 0.005 to 0.1": {"expect": EXPECT | {"tolerance": 0.1}},
+    "raises `tolerance` from 0 to 0.1": {"expect": EXPECT | {"tolerance": 0.1}},
     "raises `max_seconds` from 10 to 20": {"expect": EXPECT | {"max_seconds": 20}},
     "raises `max_seconds` from 10 to no limit": {"expect": {"result": "SELECT 1", "contains": ["a", "b"]}},
     "loses its reference query": {"expect": {"contains": ["a", "b"], "max_seconds": 10}},
@@ -73,7 +73,7 @@ def test_a_weakened_case(how, named):
 
 
 def test_a_stricter_or_renamed_case_is_no_risk():
-    stricter = {"name": "new", "attempts": 1, "expect": EXPECT | {"tolerance": 0.001, "max_seconds": 5, "tools": "T"}}
+    stricter = {"name": "new", "attempts": 1, "expect": EXPECT | {"tolerance": 0, "max_seconds": 5, "tools": "T"}}
     assert risks(review(with_case(TESTED), with_case(TESTED | stricter))) == []
 
 
@@ -195,3 +195,20 @@ def test_lifting_a_hold_may_release():
 
 def test_a_new_agent_cannot_be_held():
     assert "Cannot be held" in risks(review(project(other={"spec": spec("x")}), holding(True, "one")))
+
+
+REFUNDS = spec(tools=[tool("generic", "Refund")], tool_resources={"Refund": {"type": "procedure", "identifier": "P"}})
+TICKETS = spec(mcp_servers=[{"server_spec": {"name": "DB.S.TICKETS"}}])
+
+
+@pytest.mark.parametrize(("acting", "named"), [(REFUNDS, "procedure `DB.S.P`"), (TICKETS, "MCP server `DB.S.TICKETS`")])
+def test_a_tested_agent_that_gains_a_tool_that_can_write_is_a_risk(acting, named):
+    def said(before, after):
+        return "Tests can make changes" in risks(review(project(helper=before), project(helper=after)))
+
+    cases = {"smoke": [CASE | {"role": "clerk"}]}
+    text = review(project(helper=HELPER | cases), project(helper={"spec": acting} | cases))
+    assert "run its real tools, as `CLERK`" in text and named in text
+    assert said({"spec": acting}, {"spec": acting} | cases)
+    assert not said(HELPER, {"spec": acting})
+    assert not said({"spec": acting} | cases, {"spec": acting, "comment": "New"} | cases)

@@ -109,7 +109,7 @@ def test_history_says_what_is_known_of_every_version(team, emulator):
         ("release", "EMULATOR", [], False),
         ("release", "EMULATOR", [], False),
     ]
-    assert versions[3]["tests"] == "smoke 1/1" and versions[0]["time"].endswith(" UTC")
+    assert versions[3]["tests"] == "1 only ran" and versions[0]["time"].endswith(" UTC")
     shown = team.cli("history", "helper").stdout
     assert "VERSION$4 (served)" in shown and "a quick" in shown and "\x1b" not in shown
     assert "- two\n    + theirs" in team.cli("history", "helper", "--diff", "3").stdout

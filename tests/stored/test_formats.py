@@ -1,15 +1,17 @@
-"""What format 1 stored must open whole in every later release. Never regenerate the samples: add new ones."""
+"""What a released version stored must open whole in every later release. Never regenerate the samples: add new ones."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from agent_provider.emulator import Emulator, SetupError
+from agent_provider.emulator import Emulator, Script, SetupError
 from agent_provider.errors import AgentError
-from agent_provider.resources import providers, resources, state
+from agent_provider.resources import program, providers, resources, state
 from support.engine import IDENTITY, Engine, Resource, pickled
 from support.samples import CASE, NAME, analyst, response_of, runs
 
@@ -80,3 +82,14 @@ def test_the_names_that_state_holds():
     assert [each._resource_type_name for each in kinds] == [
         f"dynamic/cortex-agents:{name}" for name in ("Agent", "SmokeTest", "StackIdentity")
     ]
+
+
+def test_the_project_that_init_of_0_2_0_wrote_releases_a_new_spec(workspace, emulator):
+    shutil.copytree(HERE / "project-2/stacks", workspace.path / "stacks", dirs_exist_ok=True)
+    emulator.script, engine = Script.load(workspace.path / "stacks/emulator.yaml"), Engine(emulator)
+    for line in ("", "Be brief.\n"):
+        workspace.write("stacks/prompts/house-style.md", workspace.read("stacks/prompts/house-style.md") + line)
+        stack = workspace.load("local")
+        engine.run_program(partial(program.register, stack))
+    comment = emulator.agent("ANALYTICS_LOCAL.AGENTS.SALES_ASSISTANT").versions[1].comment
+    assert "evals+6/6" in comment and list(stack.problems) == []

@@ -13,9 +13,10 @@ class DirectLogin(Login):
         data = emulator.login({}, {"roleName": parameters.get("role")})["data"]
         self._token, self.role, self.lost = data["token"], data["sessionInfo"]["roleName"], False
 
-    def execute(self, sql, timeout=None, **_):
+    def execute(self, sql, timeout=None, bound=()):
+        request = {"sqlText": sql, "bindings": {str(at): {"value": each} for at, each in enumerate(bound, 1)}}
         try:
-            reply = self._emulator.query(self._token, uuid.uuid4().hex, {"sqlText": sql})
+            reply = self._emulator.query(self._token, uuid.uuid4().hex, request)
             data = reply["data"]
             for name, url in zip(data.get("src_locations", ()), data.get("presignedUrls", ()), strict=True):
                 Path(data["localLocation"], name).write_bytes(self._emulator.download(url))

@@ -1,14 +1,16 @@
 """A verdict on one reply, with no account."""
 
 import json
+import re
 from dataclasses import replace
 
 from agent_provider.definition.cases import Expectation
-from agent_provider.evaluation.checks import Evidence
-from agent_provider.evaluation.reference import read_reference
+from agent_provider.doctor.judging import samples
+from agent_provider.evaluation.checks import Evidence, Ruling
+from agent_provider.evaluation.reference import Reference
 from agent_provider.evaluation.reply import parse_reply
 from agent_provider.evaluation.tools import SpecTools
-from agent_provider.evaluation.verdict import judge
+from agent_provider.evaluation.verdict import verdict_on
 from support.samples import tool
 
 
@@ -22,6 +24,18 @@ def parsed(body, **names):
     return replace(parse_reply(json.dumps(body), spec_tools(**names)), seconds=2)
 
 
-def judged(body, expect, rows=(), **names):
+def judged(body, expect, rows=(), agrees=True, calls=None, **names):
+    """The judge says `agrees` of everything, and what it is asked is added to `calls`."""
+
+    def ask_judge(checks):
+        ([] if calls is None else calls).append(checks)
+        return dict.fromkeys(checks, Ruling(agrees, "So it is", "the-model"))
+
     reply, tools = parsed(body, **names), spec_tools(**names)
-    return judge(Evidence(reply, Expectation(**expect), tools, lambda _: read_reference(rows), None, 0.2))
+    return verdict_on(Evidence(reply, Expectation(**expect), tools, lambda _: Reference.of(rows), ask_judge, 0.2))
+
+
+def faultless_judge():
+    """The part of a script under which the judge is right about each of the doctor's samples."""
+    wrong = [{"answer": re.escape(each.answer), "passed": False} for each in samples() if not each.right]
+    return {"verdicts": [*wrong, {}], "meanings": wrong}

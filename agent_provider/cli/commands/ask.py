@@ -56,7 +56,7 @@ def command(
             {} if candidate else {"deployed": DeployedAgent(place.account, first.name, first.spec)}
         )
         asked |= {"candidate": copy} if candidate or compare else {}
-        asker = Asker(place.account, "", place.before_run)
+        asker = Asker(place.account, loaded.config.settings.options_for(first.name), place.before_run)
         replies = dict(zip(asked, map_at_once(lambda whom: asker.reply_to(whom, case), asked.values()), strict=True))
 
     for side, reply in () if quiet else replies.items():
@@ -67,6 +67,10 @@ def command(
     sys.exit(1 if any(reply.failure for reply in replies.values()) else 0)
 
 
+def _error_of(reply: AgentReply) -> str:
+    return f"{reply.failure}. Snowflake says: {reply.failure_detail}" if reply.failure_detail else reply.failure
+
+
 def _as_data(reply: AgentReply) -> Json:
     return {
         "answer": reply.shown.text,
@@ -75,7 +79,7 @@ def _as_data(reply: AgentReply) -> Json:
             {"name": call.name, "worked": call.worked, "sql": call.sql, "error": call.error} for call in reply.calls
         ],
         "warnings": [warning.message for warning in reply.out_of_reach],
-        "error": f"{reply.failure} {reply.failure_detail}".strip() or None,
+        "error": _error_of(reply) or None,
         "seconds": round(reply.seconds, 2),
         "tokens": reply.tokens,
     }
@@ -88,9 +92,7 @@ def _show(console: Console, title: str, reply: AgentReply) -> None:
         console.print(Text(printable(reply.shown.text)), end="\n\n")
     for grid in reply.shown.tables:
         _show_table(console, grid)
-    # The step that only opens an Analyst tool says nothing that its SQL step does not.
-    busy = {call.name for call in reply.calls if call.worked or call.error}
-    for call in (call for call in reply.calls if call.worked or call.error or call.name not in busy):
+    for call in reply.calls:
         state = (f" failed: {one_line(call.error)}", "red") if call.error else ""
         console.print(Text.assemble(("Tool ", "dim"), (one_line(call.name), "cyan"), state))
         if call.sql:
@@ -98,7 +100,7 @@ def _show(console: Console, title: str, reply: AgentReply) -> None:
     for warning in reply.out_of_reach:
         console.print(Text(f"warning: {one_line(warning.message)}", "yellow"))
     if reply.failure:
-        console.print(Text(printable(f"could not run: {reply.failure} {reply.failure_detail}".strip()), "red"))
+        console.print(Text(printable(f"could not run: {_error_of(reply)}"), "red"))
     console.print()
 
 

@@ -65,7 +65,7 @@ def _load(project: Project, stack: str) -> tuple[StackConfig, Needs]:
         raise AgentError(
             f"stack {stack} does not say where its agents live. Set cortex-agents:database and cortex-agents:schema"
         )
-    return config, needs_of((database, schema), [agent.definition for agent in agents], config.settings.judge_model)
+    return config, needs_of((database, schema), [agent.definition for agent in agents], config.settings)
 
 
 def _examine(examination: Examination) -> None:

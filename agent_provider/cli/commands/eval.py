@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from agent_provider.cli import bench, options
-from agent_provider.cli.output import count, say
+from agent_provider.cli.output import count, say, show_problem
 from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.spec import mapping
 from agent_provider.errors import AgentError, one_line, printable
@@ -61,6 +61,8 @@ def command(
         raise click.UsageError("--deployed asks only the deployed agents, so it cannot go with --compare or --model")
     quiet = bench.prepare_reports(json_file, junit_file, markdown_file, html_file)
     loaded = valid_stack(open_project(), stack)
+    for problem in loaded.problems.warnings:
+        show_problem(problem)
     settings = loaded.config.settings
     reveal = reveal or settings.reveal_answers
     selected = loaded.select(agents)

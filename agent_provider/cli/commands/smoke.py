@@ -15,7 +15,7 @@ from agent_provider.definition.names import Name, spell
 from agent_provider.errors import AgentError, one_line, printable
 from agent_provider.evaluation import reports
 from agent_provider.evaluation.asking import could_not_run
-from agent_provider.evaluation.verdict import NO_CASES, Result, Verdict
+from agent_provider.evaluation.verdict import NO_CASES, ONLY_RAN, Result, Verdict
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.snowflake.concurrency import map_at_once
 from agent_provider.snowflake.session import LoginFailed
@@ -58,8 +58,10 @@ def command(
             options.write_report(file, render({str(name): outcome for name, outcome in results.items()}, reveal))
     if not quiet:
         _show(results, reveal)
-    verdicts = [result.verdict for outcome in outcomes for result in outcome]
-    say("\n" + ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in Verdict if verdict in verdicts))
+    every = [result for outcome in outcomes for result in outcome]
+    labels = [result.label for result in every]
+    counts = ", ".join(f"{labels.count(label)} {label}" for label in (*Verdict, ONLY_RAN) if label in labels)
+    say(f"\n{counts}" + "".join({f". The judge was {result.judge}." for result in every if result.judge}))
     sys.exit(1 if any(result.blocks for outcome in outcomes for result in outcome) else 0)
 
 
@@ -89,7 +91,7 @@ def _show(results: Mapping[Name, Sequence[Result]], reveal: bool) -> None:
             name, case, tools = (
                 Text(one_line(text)) for text in (spell(agent.name), result.case, ", ".join(result.tools))
             )
-            verdict = Text(result.verdict, _COLOURS.get(result.verdict, "yellow"))
+            verdict = Text(result.label, _COLOURS.get(result.verdict, "yellow"))
             table.add_row(name, case, verdict, tools, f"{result.seconds:.1f}", f"{result.tokens:,}")
             if result.reasons or (reveal and result.answer):
                 details.append(f"\n{agent}: {result.explain(reveal_answer=reveal)}")

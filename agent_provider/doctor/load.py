@@ -1,0 +1,64 @@
+"""How many agent runs the account carries at once. A run may hold a place on the warehouse that its tools need too."""
+
+import time
+from collections.abc import Sequence
+
+from agent_provider.definition.spec import ANALYST, Json
+from agent_provider.doctor.checks import DoctorCheck
+from agent_provider.doctor.findings import Finding, Unmet, warning
+from agent_provider.doctor.needs import Needs
+from agent_provider.doctor.scratch import Scratch, at_once
+from agent_provider.evaluation.reply import parse_reply
+from agent_provider.evaluation.tools import SpecTools
+from agent_provider.snowflake.session import Interrupted
+
+_TOOL = "doctor_analyst"
+# A run counts as prompt within twice the time that one takes alone, and this much more.
+_SPARE_SECONDS = 5
+
+
+def recommended(alone: float, together: Sequence[float | None]) -> int:
+    """From the seconds that each run took, or None if it failed. Runs vary, so one in five may be slow."""
+    prompt = sum(each is not None and each <= 2 * alone + _SPARE_SECONDS for each in together)
+    return len(together) if None not in together and prompt * 5 >= len(together) * 4 else max(1, prompt)
+
+
+def _carries_runs(scratch: Scratch) -> Finding:
+    resource, most = scratch.needs.analyst, scratch.needs.max_runs
+    spec: Json = {"tools": [{"tool_spec": {"type": ANALYST, "name": _TOOL}}], "tool_resources": {_TOOL: resource}}
+    agent = scratch.temporary(spec if resource else None)
+
+    def seconds() -> float:
+        started = time.monotonic()
+        if resource:
+            reply = agent.run("How many rows are there?", tool_choice={"type": "tool", "name": [_TOOL]})
+        else:
+            reply = agent.run()
+        read = parse_reply(reply, SpecTools(spec))
+        if read.failure or (resource and not any(call.worked for call in read.calls)):
+            raise Unmet(
+                "it could not be measured, because a run failed even alone", read.failure or "Its tool did not work"
+            )
+        return time.monotonic() - started
+
+    def seconds_or_none(_: int) -> float | None:
+        try:
+            return seconds()
+        except (Unmet, Interrupted):
+            return None
+
+    alone = seconds()
+    together = at_once(seconds_or_none, range(most))
+    slowest = max(filter(None, together), default=0)
+    measured = f"one alone took {alone:.0f} s. Of {most} at once, {together.count(None)} failed"
+    measured += f", and the slowest took {slowest:.0f} s" if slowest else ""
+    if (value := recommended(alone, together)) < most:
+        return warning(
+            f"{measured}. Set `maxRuns` to {value}", f"Run `pulumi config set cortex-agents:maxRuns {value}`"
+        )
+    return Finding(summary=f"{measured}. Keep `maxRuns` at {most}")
+
+
+def load_check(needs: Needs) -> DoctorCheck:
+    title = "The account carries as many runs at once as a gate asks"
+    return DoctorCheck("load", title, _carries_runs, optional=True, temporaries=1, runs=needs.max_runs + 1)
