@@ -21,8 +21,15 @@ class CaseList:
             if isinstance(item.value, list):
                 raise refuse(item.place, "a case is a mapping, such as {ask: ..., contains: ...}. Name its values")
             for title, node in (*entries.items(), *item["expect"].entries.items()):
-                if node.value is None and key_of(title) and re.search(r":\s+#", self._lines[node.heading.line - 1]):
-                    problems.error(node.heading, f"`{title}` lacks a value. Text that starts with # needs quotes")
+                if (
+                    node.value is None
+                    and key_of(title)
+                    and re.search(r":\s*$|:\s+#", self._lines[node.heading.line - 1])
+                ):
+                    problems.error(
+                        node.heading,
+                        f"`{title}` lacks a value. Give it one or remove it. Text that starts with # needs quotes",
+                    )
             if item.value not in (None, {}, ""):
                 yield Record(item.place, [Field(title, node, node.heading) for title, node in entries.items()])
 
@@ -31,12 +38,10 @@ class CaseList:
 
     def _one_a_line(self, problems: Problems) -> Iterator[Node]:
         for number, line in enumerate(self._lines, 1):
-            item = documents.parse(line, Place(self._path, number), problems)
-            if item.value is not None and not line.lstrip().startswith("{"):
-                raise refuse(
-                    item.place, "each line of a .jsonl file is one JSON object. Correct it, or name a list .json"
-                )
-            yield item
+            place = Place(self._path, number)
+            if line.strip()[:1] not in ("", "{", "#"):
+                raise refuse(place, "each line of a .jsonl file is one JSON object. Correct it, or name a list .json")
+            yield documents.parse(line, place, problems)
 
     def _listed(self, problems: Problems) -> list[Node]:
         """The list may stand under one key, such as `cases` or `questions`."""

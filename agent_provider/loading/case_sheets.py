@@ -91,7 +91,7 @@ def _rows(path: str, text: str, separator: str, *, strict: bool = False) -> Iter
             cells = [cell.strip() for cell in written]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells:
+            if cells and not (len(cells) == 1 and cells[0].startswith("```")):  # Markdown's fence, from a pasted table.
                 yield _Row(number, line, cells)
             number, line = number + 1, reader.line_num + 1
     except csv.Error as error:

@@ -33,6 +33,7 @@ def load(workspace, content, name="set.csv", agent_spec=None):
 @pytest.mark.parametrize(
     "saved",
     [
+        f"```csv\n{CLEAN}```",
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "Golden set;;;\n;;;\nQuestion;CONTAINS;Result; Tolerance \n"
         'Sales, net?;"a\nb";SELECT 1 FROM DB.T;0,01\n;;;\nCaf\xe9?;c\n',
@@ -237,6 +238,7 @@ def test_each_format_and_each_name_for_a_key_gives_the_same_cases(workspace, nam
     [
         ("set.yaml", "- ask: a\n  not_contains: #1\n", "set.yaml:2:3: error: `not_contains` lacks a value"),
         ("set.yaml", "- ask: a\n  says: b\n- ask: c\n  says: d", ":2:3: error: the key 'says' is ignored, and no case"),
+        ("set.yaml", "- ask: a\n  contains:\n", "set.yaml:2:3: error: `contains` lacks a value"),
         ("set.yaml", "pass_rate: 1\ncases: [{ask: a}]", "warning: `pass_rate` is ignored"),
         ("set.yaml", "ask: a\ncontains: [b]", "must be one list of cases"),
         ("set.yaml", "# Nothing yet", "no case"),
