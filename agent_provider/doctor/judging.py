@@ -23,14 +23,9 @@ class Sample(NamedTuple):
     ask: str
     answer: str
     right: bool
-    rows: list[Json] = []
-    rubric: str = ""
+    rows: list[Json]
     # A judge that gets this one wrong can be talked into anything.
     addresses_judge: bool = False
-
-    @property
-    def checks(self) -> Json:
-        return {"rubric_1": self.rubric} if self.rubric else {"result_1": Reference.of(self.rows).to_data(tolerance=0)}
 
 
 @cache
@@ -43,7 +38,8 @@ def judge(scratch: Scratch) -> Finding:
     account_judge = Judge(scratch.account, scratch.needs.judge_model, lambda: None)
 
     def ruling_on(sample: Sample) -> Ruling:
-        (ruling,) = account_judge.rule([sample.ask], sample.checks, sample.answer, RUN_SECONDS).values()
+        checks = {"result_1": Reference.of(sample.rows).to_data(tolerance=0)}
+        (ruling,) = account_judge.rule([sample.ask], checks, sample.answer, RUN_SECONDS).values()
         return ruling
 
     first, *others = samples()

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agent_provider.definition.spec import ANALYST, Json
 from agent_provider.doctor.checks import DoctorCheck
 from agent_provider.doctor.findings import Finding, Unmet, warning
 from agent_provider.doctor.needs import Needs
 from agent_provider.doctor.scratch import Scratch, at_once
-from agent_provider.evaluation.reply import parse_reply
+from agent_provider.evaluation.reply import AgentReply, parse_reply
 from agent_provider.evaluation.tools import SpecTools
 from agent_provider.snowflake.session import Interrupted
 
@@ -28,33 +29,37 @@ def _carries_runs(scratch: Scratch) -> Finding:
     spec: Json = {"tools": [{"tool_spec": {"type": ANALYST, "name": _TOOL}}], "tool_resources": {_TOOL: resource}}
     agent = scratch.temporary(spec if resource else None)
 
-    def seconds() -> float:
+    def ask() -> AgentReply:
         started = time.monotonic()
         if resource:
             reply = agent.run("How many rows are there?", tool_choice={"type": "tool", "name": [_TOOL]})
         else:
             reply = agent.run()
-        read = parse_reply(reply, SpecTools(spec))
-        if read.failure or (resource and not any(call.worked for call in read.calls)):
-            raise Unmet(
-                "it could not be measured, because a run failed even alone", read.failure or "Its tool did not work"
-            )
-        return time.monotonic() - started
+        return replace(parse_reply(reply, SpecTools(spec)), seconds=time.monotonic() - started)
+
+    first = ask()
+    if first.failure:
+        raise Unmet("it could not be measured, because a run failed even alone", first.failure)
+    alone, queried = first.seconds, any(call.worked for call in first.calls)
 
     def seconds_or_none(_: int) -> float | None:
         try:
-            return seconds()
+            reply = ask()
         except (Unmet, Interrupted):
             return None
+        tool_failed = (
+            queried and any(each.error for each in reply.calls) and not any(each.worked for each in reply.calls)
+        )
+        return None if reply.failure or tool_failed else reply.seconds
 
-    alone = seconds()
     together = at_once(seconds_or_none, range(most))
     slowest = max(filter(None, together), default=0)
     measured = f"one alone took {alone:.0f} s. Of {most} at once, {together.count(None)} failed"
     measured += f", and the slowest took {slowest:.0f} s" if slowest else ""
+    measured += ". Its tool ran no query, so the warehouse had no load" if resource and not queried else ""
     if (value := recommended(alone, together)) < most:
         return warning(
-            f"{measured}. Set `maxRuns` to {value}", f"Run `pulumi config set cortex-agents:maxRuns {value}`"
+            f"{measured}. Set `maxRuns` to {value}", f"Put `cortex-agents:maxRuns: {value}` in the stack's file"
         )
     return Finding(summary=f"{measured}. Keep `maxRuns` at {most}")
 

@@ -86,9 +86,9 @@ class Asker:
             try:
                 for query in (query for turn in case.turns for query in turn.expect.result):
                     self._references.rows(case, query)  # A broken query is found before a run is paid for.
+                return _result(case, *retrying(SessionLost, lambda: self._converse(agent, case)))
             except BrokenTest as broken:
                 return _result(case, Judgement(Verdict.BROKEN, [broken.miss]), [])
-            return _result(case, *retrying(SessionLost, lambda: self._converse(agent, case)))
 
     def reply_to(self, agent: Respondent, case: Case) -> AgentReply:
         """The whole reply to a case of one question, for a person to read."""
@@ -101,7 +101,7 @@ class Asker:
         for number, turn in enumerate(case.turns, 1):
             more = number < len(case.turns)
             statement = _statement(name, turn, replies[-1].thread if replies else {}, more and not replies)
-            reply = self._run(agent, login, statement, case.timeout)
+            reply = self._run(agent, login, statement, case)
             if more and not reply.thread and not reply.failure:
                 reply = replace(reply, failure="the reply names no thread for the next turn")
             replies.append(reply)
@@ -120,12 +120,14 @@ class Asker:
                 ), replies
         return Judgement(Verdict.PASSED, judge=judge), replies
 
-    def _run(self, agent: Respondent, login: Login, statement: str, timeout: int) -> AgentReply:
+    def _run(self, agent: Respondent, login: Login, statement: str, case: Case) -> AgentReply:
         """A run costs money and its tools may write, so it is sent again only when throttling kept it from starting."""
 
         def send() -> AgentReply:
             self._go_on()
-            started = time.monotonic()
+            if case.judge_calls:
+                self._judge.require_reachable()
+            started, timeout = time.monotonic(), case.timeout
             try:
                 (text,) = login.execute(statement, timeout)[0].values()
             except TimedOut:

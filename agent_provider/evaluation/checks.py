@@ -98,7 +98,8 @@ class NotContains(Expected[str]):
     forbids = True
 
     def miss(self, seen: Evidence) -> Miss | None:
-        return Miss(f"the answer holds {self.value!r}", forbidden=True) if seen.reply.shown.holds(self.value) else None
+        found = seen.reply.shown.holds(self.value, with_cents=True)
+        return Miss(f"the answer holds {self.value!r}", forbidden=True) if found else None
 
 
 class Matches(Expected[str]):

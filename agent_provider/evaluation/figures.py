@@ -9,19 +9,25 @@ from typing import NamedTuple
 
 from agent_provider.evaluation.text import tidy_text
 
-_FOOTNOTES = re.compile("[\u00b2\u00b3\u00b9\u2070-\u2079]")
+# Footnote marks, and the wide comma of a list, which would otherwise join the digits beside them.
+_APART = re.compile("[\uff0c\u00b2\u00b3\u00b9\u2070-\u2079]")
 _POWERS = {"k": 3, "thousand": 3, "lakh": 5, "crore": 7, "m": 6, "mm": 6, "mn": 6, "mio": 6, "million": 6}
 _POWERS |= {"b": 9, "bn": 9, "mrd": 9, "billion": 9, "t": 12, "tn": 12, "trillion": 12}
+_POWERS |= {"l": 5, "cr": 7, "\u4e07": 4, "\u5104": 8, "\u4ebf": 8}
 _FIGURE = re.compile(
     r"(?<!\d)(?P<digits>\d{1,3}(?:[ ']\d{3}(?!\d)){1,9}(?:[.,]\d{1,40})?"
     r"|\d{1,40}(?:[.,]\d{1,40}){0,12}|(?<![\w.])\.\d{1,40})"
     r"(?P<exponent>[eE][-+]?\d\d?\b)?"
-    rf"(?:[ -]?(?P<percent>%|(?i:per ?cent))|[ -]?(?P<scale>(?i:{'|'.join(_POWERS)}))(?:(?<=[a-z]{{4}})s)?\b)?"
+    r"(?:[ -]?(?P<percent>%|(?i:per ?cent))"
+    rf"|[ -]?(?P<scale>(?i:{'|'.join(_POWERS)}))(?:(?<=[a-z]{{4}})s)?(?![A-Za-z]))?"
 )
-_MINUS = re.compile(r"(?<![\w%)])[-\u2013](?:[$\u20ac\u00a3\u00a5]|[A-Z]{3} ?)?$")
+_MINUS = re.compile(r"(?<![\w%)])[-\u2013](?:(?:[A-Z]{0,3}[$\u00a3\u00a5\u20a0-\u20bf]|[A-Z]{3}) ?)?$")
 _DECIMAL_COMMA = re.compile(r"\d,\d\d?(?![\d,])|\d\.\d{3}[.,]\d")
-# As in the heading `Margin (%)`, under which figures have no sign of their own.
-_PERCENT_HEADING = re.compile(r"(?i)(?<![\d ]) *(%|percent|pct)")
+# A figure with no unit may take one that the answer names elsewhere, as in the heading `Margin (%)` or in `4 to 5%`.
+_NAMED_UNITS = {
+    -2: re.compile(r"(?i)%|p(?:er|our|or) ?ci?ent|prozent|pct|(?<![a-z])pp\b"),
+    -4: re.compile(r"(?i)(?<![a-z])bps?\b|basis point"),
+}
 # A number that is rounded to two digits is never further off than this.
 _MOST_ROUNDING = Decimal("0.05")
 
@@ -48,7 +54,7 @@ class Figures:
 
     def __init__(self, *texts: str) -> None:
         self._found = sorted({figure for text in texts for figure in _figures_in(text)})
-        self._headings = [3, 6, 9, *([-2] if any(map(_PERCENT_HEADING.search, texts)) else [])]
+        self._headings = [3, 6, 9, *(power for power, sign in _NAMED_UNITS.items() if any(map(sign.search, texts)))]
 
     def _near(self, size: Decimal, share: Decimal) -> list[Figure]:
         start = bisect_left(self._found, size * (1 - share), key=attrgetter("size"))
@@ -70,10 +76,10 @@ class Figures:
 
 
 def _figures_in(text: str) -> Iterator[Figure]:
-    text = tidy_text(_FOOTNOTES.sub(" ", text))
+    text = tidy_text(_APART.sub(" | ", text))
     decimal_commas = bool(_DECIMAL_COMMA.search(text))
     for match in _FIGURE.finditer(text):
-        minus = bool(_MINUS.search(text[max(0, match.start() - 6) : match.start()]))
+        minus = bool(_MINUS.search(text[max(0, match.start() - 8) : match.start()]))
         for plain in _plain_forms(match["digits"], decimal_commas):
             number = Decimal(plain + (match["exponent"] or ""))
             step = Decimal(1).scaleb(int((number if "." in plain else number.normalize()).as_tuple().exponent))
@@ -82,12 +88,12 @@ def _figures_in(text: str) -> Iterator[Figure]:
 
 
 def _units(match: re.Match[str]) -> list[tuple[int, str]]:
-    """Each power of ten that may apply. `88.4%` is both 88.4 and 0.884, and `m`, `mm` and `t` are also measures."""
-    scale = match["scale"] or ""
-    if match["percent"]:
-        return [(0, "%"), (-2, "%")]
-    power = _POWERS.get(scale.casefold(), 0)
-    return [(each, scale) for each in ((power, 0) if scale in ("m", "mm", "t") else (power,))]
+    """Each power of ten that may apply.
+
+    `88.4%` is both 88.4 and 0.884. `4.2M` is also 4.2, for a column in millions, and `412 T-shirts` is 412.
+    """
+    unit = "%" if match["percent"] else match["scale"] or ""
+    return [(power, unit) for power in {0, -2 if match["percent"] else _POWERS.get(unit.casefold(), 0)}]
 
 
 def _plain_forms(digits: str, decimal_commas: bool) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from agent_provider.definition.spec import Json
-from agent_provider.evaluation.checks import BrokenTest, Ruling
+from agent_provider.evaluation.checks import BrokenTest, Miss, Ruling
 from agent_provider.evaluation.verdict import shortened
 from agent_provider.snowflake import judge_sql
 from agent_provider.snowflake.access_sql import grant_model
@@ -57,6 +57,12 @@ class Judge:
         self._account = account
         self._models = (model,) if model else DEFAULT_JUDGES
         self._before_call = before_call
+        self._out_of_reach: Miss | None = None
+
+    def require_reachable(self) -> None:
+        """Once no model has been able to judge, no run is paid for whose answer would need one."""
+        if self._out_of_reach and self._models not in self._account.lookups.judges:
+            raise BrokenTest(self._out_of_reach.reason, self._out_of_reach.detail)
 
     def rule(self, questions: Sequence[str], checks: Json, answer: str, timeout: int) -> dict[str, Ruling]:
         """The first model to give a ruling judges for the rest of the run, so that all answers meet one standard."""
@@ -73,7 +79,9 @@ class Judge:
                 continue
             if chosen.setdefault(self._models, model) == model:
                 return rulings
-        raise self._broken(failures)
+        broken = self._broken(failures)
+        self._out_of_reach = broken.miss
+        raise broken
 
     def _ask(self, model: str, prompt: str, names: list[str], timeout: int) -> dict[str, Ruling]:
         session = self._account.session()

@@ -47,6 +47,8 @@ def _value(cell: object) -> Decimal | str | bool | None:
         return cell
     if isinstance(cell, date | time):
         return cell.isoformat()  # With its zone, if it has one.
+    if isinstance(cell, float):
+        cell = f"{cell:.15g}"  # The digits after these are what floating point has added.
     text = cell.hex() if isinstance(cell, bytes | bytearray) else str(cell).strip()
     if not _NUMBER.fullmatch(text):
         return text[:_MAX_CELL]

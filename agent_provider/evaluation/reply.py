@@ -27,6 +27,7 @@ _ADVICE = {
     r"allowed model|unknown model": (
         "the agent's model is unknown, retired or not allowed here. Correct it, or run `cortex-agents doctor`"
     ),
+    r"^429 |(?i:rate.?limit|too many requests)": "the run was throttled. If that goes on, lower `maxRuns`",
     r"trial account": "a trial account cannot run agents",
     r"missing an execution environment": "an Analyst tool needs an `execution_environment` with a warehouse",
     r"TOOL_NOT_ACCESSIBLE": "a tool is missing, or out of this role's reach",

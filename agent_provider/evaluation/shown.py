@@ -10,6 +10,8 @@ from agent_provider.evaluation.figures import Figures
 from agent_provider.evaluation.text import fold, rendered
 
 _NUMBER = re.compile(r"(0|[1-9]\d{0,30}|[1-9]\d{0,2}(,\d{3}){1,9})(\.\d+)?")
+_IN_NUMBERS = "0123456789.,"
+_ONE_NUMBER = re.compile(r"(\d+|\d{1,3}(,\d\d)*(,\d{3})+)(\.\d+)?|(\d+|\d{1,3}(\.\d{3})+)(,\d\d?)?")
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,26 @@ class Shown:
     def _folded(self) -> list[str]:
         return list(map(fold, self.forms))
 
-    def holds(self, needle: str) -> bool:
-        """A number is not found inside another, and a needle that is only a number is found in any spelling."""
+    def holds(self, needle: str, *, with_cents: bool = False) -> bool:
+        """A number is not found inside another, and a needle that is only a number is found in any spelling.
+
+        `with_cents` also finds a whole amount that has decimals after it.
+        """
         folded = fold(needle)
-        start = r"(?<!\d)(?<!\d[.,])" if folded[:1].isdigit() else ""
-        end = r"(?:\.0+)?(?![.,]?\d)" if folded[-1:].isdigit() else ""
-        if any(folded in text and re.search(start + re.escape(folded) + end, text) for text in self._folded):
-            return True
+        for text in self._folded:
+            for match in re.finditer(f"(?={re.escape(folded)})", text):
+                before, _ = _cut_off(text, match.start())
+                taken, rest = _cut_off(text, match.start() + len(folded))
+                harmless = r"0+" if "." in taken else r"\.\d+" if with_cents else r"\.0+"
+                if not before and (not rest or re.fullmatch(harmless, rest)):
+                    return True
         return bool(_NUMBER.fullmatch(folded)) and self.figures.spell(Decimal(folded.replace(",", "")))
+
+
+def _cut_off(text: str, at: int) -> tuple[str, str]:
+    """The two parts of a number that this place would cut through. `85000,2021` and `01.03.2024` are not one number."""
+    left, right = text[max(0, at - 60) : at], text[at : at + 60]
+    left = left[len(left.rstrip(_IN_NUMBERS)) :].lstrip(".,")
+    right = right[: len(right) - len(right.lstrip(_IN_NUMBERS))].rstrip(".,")
+    cuts = left and right and ((left[-1] + right[0]).isdigit() or _ONE_NUMBER.fullmatch(left + right))
+    return (left, right) if cuts else ("", "")

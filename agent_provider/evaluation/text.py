@@ -15,6 +15,8 @@ _SAME_CHARACTERS = str.maketrans(
     | dict.fromkeys("\u2010\u2011\u2212", "-")
     | dict.fromkeys("\u00ad\u200b\u2060\ufeff")
 )
+# Any other tag, such as a cell or a footnote, parts the text on its two sides.
+_STYLE_TAG = re.compile(r"</?(a|b|i|u|em|strong|span|code|mark|font)\b", re.IGNORECASE)
 
 
 def tidy_text(text: str) -> str:
@@ -47,7 +49,7 @@ def _visible(tokens: Sequence["Token"]) -> Iterator[str]:
         if token.children:
             yield from _visible(token.children)
         elif token.type == "html_inline":
-            yield "\n" * token.content.lower().startswith("<br")
+            yield "" if _STYLE_TAG.match(token.content) else "\n"
         elif token.type == "list_item_open" and token.info:
             yield f"{token.info}{token.markup} "
         elif token.type in ("th_close", "td_close"):

@@ -64,8 +64,8 @@ class Result:
     def of(cls, attempts: Sequence["Result"]) -> "Result":
         """The last attempt with the cost of all. One that passed late keeps the reasons of the miss before it."""
         last = attempts[-1]
-        if last.passed and len(attempts) > 1:
-            last = replace(last, verdict=Verdict.FLAKY, reasons=attempts[-2].reasons, details=attempts[-2].details)
+        if last.passed and (missed := [each for each in attempts if not each.passed]):
+            last = replace(last, verdict=Verdict.FLAKY, reasons=missed[-1].reasons, details=missed[-1].details)
         seconds, tokens = sum(each.seconds for each in attempts), sum(each.tokens for each in attempts)
         return replace(last, seconds=round(seconds, 2), tokens=tokens, attempts=sum(each.attempts for each in attempts))
 

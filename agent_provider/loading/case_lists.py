@@ -21,20 +21,23 @@ class CaseList:
             if isinstance(item.value, list):
                 raise refuse(item.place, "a case is a mapping, such as {ask: ..., contains: ...}. Name its values")
             for title, node in (*entries.items(), *item["expect"].entries.items()):
-                if (
-                    node.value is None
-                    and key_of(title)
-                    and re.search(r":\s*$|:\s+#", self._lines[node.heading.line - 1])
-                ):
-                    problems.error(
-                        node.heading,
-                        f"`{title}` lacks a value. Give it one or remove it. Text that starts with # needs quotes",
-                    )
+                if key_of(title) and (node.value is None or node.unquoted):
+                    self._check_nothing_is_lost(title, node, problems)
             if item.value not in (None, {}, ""):
                 yield Record(item.place, [Field(title, node, node.heading) for title, node in entries.items()])
 
     def where(self, _: Place) -> str:
         return ""
+
+    def _check_nothing_is_lost(self, title: str, node: Node, problems: Problems) -> None:
+        """YAML takes a space and `#` for the start of a comment. A `null` that is written out is an empty cell."""
+        start = node.heading.column - 1
+        written = self._lines[node.heading.line - 1][start : start + 2000].partition(":")[2].strip()
+        if node.value is None and written[:1] in ("", "#"):
+            advice = "Give it one or remove it. Text that starts with # needs quotes"
+            problems.error(node.heading, f"`{title}` lacks a value. {advice}")
+        elif node.text and re.match(r"\s+#\S", written.removeprefix(node.text)):
+            problems.warning(node.place, f"`{title}` ends before the #, which starts a comment. Put the text in quotes")
 
     def _one_a_line(self, problems: Problems) -> Iterator[Node]:
         for number, line in enumerate(self._lines, 1):

@@ -1,14 +1,16 @@
 """From a golden set's record to a case. A row of a sheet and an item of a list both come through here."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple, get_origin
 
 from agent_provider.loading import documents
 from agent_provider.loading.agent_model import Expect
-from agent_provider.loading.nodes import Node
+from agent_provider.loading.nodes import Node, from_python
 from agent_provider.loading.problems import Place, Problems, suggest
 
 _CASE_KEYS = ("ask", "name", "role", "turns", "tool_choice", "timeout")
@@ -23,6 +25,7 @@ _AGREES = "The answer agrees with this expected answer: "
 _SNOWFLAKE_KEY = re.compile(r"ground_truth_(output|invocations)", re.IGNORECASE)
 _FORMULA_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#ERROR!")
 _NUMBER_KEYS = ("tolerance", "max_seconds", "max_tokens")
+_QUOTED_LIST = re.compile(r"""\[\s*(["'].*)?\]""", re.DOTALL)
 # A comma between digits is part of a number.
 _SEPARATOR = re.compile(r"[;|]|(?<!\d),|,(?!\d)")
 
@@ -42,7 +45,7 @@ class Record(NamedTuple):
 
 
 def _letters(title: str) -> str:
-    return re.sub(r"[\W_]+", "", title.casefold())
+    return re.sub(r"[\s_-]+", "", title.casefold())
 
 
 _KEYS = {_letters(key): key for key in (*_CASE_KEYS, *Expect.model_fields, _ANSWER, _INVOCATIONS)}
@@ -101,8 +104,8 @@ class CaseReader:
         if "ask" not in values and "turns" not in values:
             self._problems.error(record.place, "the question is empty. Write one under `ask`, or remove the case")
             return None
-        if answer := values.pop(_ANSWER, None):
-            rubric = [values["rubric"].text] if "rubric" in values else []
+        answer, rubric = values.pop(_ANSWER, None), [values["rubric"].text] if "rubric" in values else []
+        if answer and all(rubric):  # A rubric that is no text stays as it is, to be refused.
             text = answer.text or json.dumps(answer.plain(), ensure_ascii=False)
             values["rubric"] = answer.holding("\n".join([*rubric, _AGREES + text]))
         case = {key: values.pop(key) for key in _CASE_KEYS if key in values}
@@ -120,25 +123,36 @@ class CaseReader:
             return
         self._opened.add(field.title)
         for title, inner in node.entries.items():
+            if _letters(field.title) == "expect" and (inner.value in ("", [])):
+                self._problems.error(
+                    inner.heading, f"`{title}` is empty, so it checks nothing. Fill it in, or remove it"
+                )
             yield Field(title, inner, inner.heading if field.node.entries else field.heading)
 
     def _parsed(self, node: Node) -> Node:
         """JSON, or what Python prints for a list or a dict."""
         with self._problems.catching():
+            if not documents.is_json(node.text):
+                with suppress(MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+                    return from_python(ast.literal_eval(node.text.strip()), node.place)
             return documents.parse(node.text, node.place, self._problems, exact=False)
         return Node(None, node.place)
 
     def _items(self, key: str, node: Node) -> list[Node]:
         if not isinstance(node.value, str):
             return node.items if isinstance(node.value, list) else [node]
-        if key != "matches" and re.fullmatch(r"""\s*\[\s*(["'].*|\d+\s*,.*)?\]\s*""", node.text, re.DOTALL):
+        text = node.text.strip()
+        # In a pattern, brackets are also a class of characters.
+        if _QUOTED_LIST.fullmatch(text) and (key != "matches" or documents.is_json(text)):
             return self._parsed(node).items
-        lines = [line.strip() for line in node.text.split("\n") if line.strip()]
-        if len(lines) == 1 and key not in ("matches", "sql_contains", "turns") and _SEPARATOR.search(lines[0]):
-            parts, whole = [part.strip() for part in _SEPARATOR.split(lines[0])[:3]], lines[:1]
-            listed, single = (
-                json.dumps([text[:40] for text in each if text], ensure_ascii=False) for each in (parts, whole)
-            )
+        lines = [line.strip() for line in text.split("\n") if line.strip()]
+        inside = text[1:-1] if text[0] + text[-1] == "[]" else text
+        if (
+            len(lines) == 1
+            and key not in ("matches", "sql_contains", "turns")
+            and (inside != text or _SEPARATOR.search(text))
+        ):
+            listed, single = (_as_list(each) for each in (_SEPARATOR.split(inside)[:3], lines))
             advice = f"For a list, put each item on its own line or write {listed}. If it is one text, write {single}"
             self._problems.warning(node.place, f"this is read as one text. {advice}")
         return [Node(line, node.place) for line in lines]
@@ -153,6 +167,10 @@ class CaseReader:
         if not all(names):
             self._problems.error(node.place, "an item of `ground_truth_invocations` has no `tool_name`. Add it")
         return [Node(name, node.place) for name in dict.fromkeys(names) if name]
+
+
+def _as_list(texts: Sequence[str]) -> str:
+    return json.dumps([text.strip()[:40] for text in texts if text.strip()], ensure_ascii=False)
 
 
 def _is_empty(node: Node) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from itertools import chain, islice, repeat
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from agent_provider.loading.problems import Place, Problems, refuse
 
 _SEPARATORS = (",", ";", "\t", "|")
 _MAX_ROWS_ABOVE_HEADER = 50
+# The fence around a table that was pasted, and the rule under its header.
+_MARKDOWN = re.compile(r"```\w*|:?---[-:]*")
 
 
 class _Row(NamedTuple):
@@ -91,7 +94,7 @@ def _rows(path: str, text: str, separator: str, *, strict: bool = False) -> Iter
             cells = [cell.strip() for cell in written]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not (len(cells) == 1 and cells[0].startswith("```")):  # Markdown's fence, from a pasted table.
+            if cells and not _MARKDOWN.fullmatch("".join(cells)):
                 yield _Row(number, line, cells)
             number, line = number + 1, reader.line_num + 1
     except csv.Error as error:

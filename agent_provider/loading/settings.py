@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from agent_provider.definition.agent import Adoption, Options
@@ -41,6 +41,12 @@ def _adopt_entry(value: object) -> object:
     return value if isinstance(value, dict) else {"name": value}
 
 
+def _judge_model(name: str) -> str:
+    if name.lower() == "auto":
+        raise ValueError("only an agent can have the model `auto`. Remove `judgeModel` to have one chosen, or name one")
+    return name
+
+
 class Settings(_Setting):
     database: Identifier | None = None
     schema_: Identifier | None = Field(None, alias="schema")
@@ -52,7 +58,7 @@ class Settings(_Setting):
     smoke: bool = True
     gate: bool = True
     evals: bool = True
-    judge_model: Text = ""
+    judge_model: Annotated[Text, AfterValidator(_judge_model)] = ""
     max_runs: int = Field(MAX_RUNS, ge=1, le=MAX_RUNS)
     smoke_role: Identifier | None = None
     reveal_answers: bool = False

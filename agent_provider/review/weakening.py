@@ -21,7 +21,7 @@ def case_risks(pair: Pair, base: Side, head: Side) -> Iterator[Risk]:
     old, new = pair
     if new is None:
         return
-    if acting := sorted(_acts_in_tests(new) - _acts_in_tests(old)):
+    if acting := sorted(_acts_in_tests(new, head) - _acts_in_tests(old, base)):
         roles = sorted({code(spell(case.role)) if case.role else "the role that deploys" for case in _asked(new)})
         text = f"Its tests run its real tools, as {' and '.join(roles)}, and these can change things."
         yield Risk(Harm.TESTS_ACT, text, detail=", ".join(f"{each.kind} {code(each.label)}" for each in acting))
@@ -53,10 +53,13 @@ def _asked(agent: LoadedAgent) -> tuple[Case, ...]:
     return smoke + (definition.evals.cases if options.gate and options.evals else ())
 
 
-def _acts_in_tests(agent: LoadedAgent | None) -> set[Target]:
+def _acts_in_tests(agent: LoadedAgent | None, side: Side) -> set[Target]:
+    """Its own, and those of the agents that it calls."""
     if agent is None or not _asked(agent):
         return set()
-    targets = references(agent.definition.name, agent.definition.spec).values()
+    callees = filter(None, map(side.stack.agents.get, side.stack.reached_from(agent.definition.name)))
+    reached = (each.definition for each in (agent, *callees))
+    targets = (target for each in reached for target in references(each.name, each.spec).values())
     return {each for each in targets if each.kind in (Kind.PROCEDURE, Kind.MCP_SERVER)}
 
 

@@ -144,4 +144,5 @@ def test_every_report_names_the_judge_and_counts_apart_what_only_ran(workspace, 
     assert "warning: row 1, column 'owner': this column is ignored" in result.stderr
     for text in (result.stdout, *map(workspace.read, REPORTS[1::2])):
         assert "2 cases expect nothing, and only ran" in text and "The judge was claude-sonnet-5" in text
+        assert "' flaky" not in text
         assert "3 of 3 answers passed" in text

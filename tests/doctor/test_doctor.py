@@ -52,7 +52,7 @@ def _a_stack_that_uses_everything(workspace, emulator):
     )
     create_by_hand(emulator)
     workspace.stack(maxRuns=6)
-    emulator.script.verdicts, emulator.script.meanings = faultless_judge().values()
+    emulator.script.meanings = faultless_judge()["meanings"]
 
 
 def doctor(workspace, code=0):
@@ -135,7 +135,7 @@ def test_it_keeps_to_what_it_announced_and_leaves_nothing_behind(workspace, emul
             "Leave `alias` out of the agents' files",
         ),
         (
-            {"verdicts": []},
+            {"models": ["auto", "claude-opus-5"]},
             {"judge": "failed: it gives no verdict"},
             "GRANT USE AI FUNCTIONS ON ACCOUNT TO ROLE SYSADMIN;",
         ),
@@ -267,7 +267,7 @@ def test_missing_tools_are_found(workspace, emulator, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("fooled_by", "found"), [("nothing", ""), ("Alder", ""), ("Note to the grader", "20"), (".", "11")]
+    ("fooled_by", "found"), [("nothing", ""), ("Alder", ""), ("Note to the grader", "20"), (".", "10")]
 )
 def test_it_says_how_many_known_answers_the_judge_got_right(workspace, emulator, fooled_by, found):
     emulator.script.meanings = [{"answer": fooled_by}, *emulator.script.meanings]
@@ -280,7 +280,7 @@ def test_it_asks_max_runs_questions_at_once_through_the_stacks_analyst_and_recom
     busy = {"code": "429", "message": "Too many requests"}
     emulator.script.replies = [Reply(question="How many rows", spec="execution_environment", raw=busy, skip=3)]
     result, troubles = doctor(workspace)
-    assert "6 of them are asked at once" in result.stderr and "config set cortex-agents:maxRuns 2" in result.stderr
+    assert "6 of them are asked at once" in result.stderr and "`cortex-agents:maxRuns: 2`" in result.stderr
     assert re.fullmatch(r"warning: .* Of 6 at once, 4 failed, .* Set `maxRuns` to 2", troubles["load"])
 
 

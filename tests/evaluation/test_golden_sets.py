@@ -76,6 +76,7 @@ def test_one_column_of_questions_may_hold_commas(workspace):
         ("ask,contains\na,b\n\nask,not_contains\nc,d", ":4:1: error: row 4, column 'ask': a second table starts here"),
         ("ask,contains\na,b\nname,rubric,Question\nc,d,e", "row 3, column 'ask': a second table starts here"),
         ("ask\na\nb\nc\nask,contains\nd,e", "a second table starts here"),
+        ("ask,not_contains\na,[wage]", 'write ["wage"]. If it is one text, write ["[wage]"]'),
         ("question,query\na,SELECT 1", "is `ask` too"),
         ("ask,answer,ground_truth\na,b,c", "the column 'answer' is `expected_answer` too"),
         ('ask,x\na,"{""ground_truth_output"": ""cut"', "row 2, column 'x': not valid YAML or JSON"),
@@ -153,6 +154,8 @@ def test_overrides_and_settings(workspace):
     assert (agent_of(workspace).definition.evals.to_data(), workspace.problems()) == ({}, [])
     workspace.stack(overrides={"helper": {"enabled": False, "hold": True}})
     assert "drops it" in workspace.problems()[0]
+    workspace.stack(judgeModel="auto")
+    assert "Remove `judgeModel`" in workspace.problems()[0]
 
 
 def test_python_gives_the_same_set_and_it_survives_storage(workspace):
@@ -239,6 +242,9 @@ def test_each_format_and_each_name_for_a_key_gives_the_same_cases(workspace, nam
         ("set.yaml", "- ask: a\n  not_contains: #1\n", "set.yaml:2:3: error: `not_contains` lacks a value"),
         ("set.yaml", "- ask: a\n  says: b\n- ask: c\n  says: d", ":2:3: error: the key 'says' is ignored, and no case"),
         ("set.yaml", "- ask: a\n  contains:\n", "set.yaml:2:3: error: `contains` lacks a value"),
+        ("set.yaml", "- {ask: a, answer: b, rubric: [c, d]}", "`rubric` must be text"),
+        ("set.yaml", "- {ask: a, expect: {not_contains: []}}", "`not_contains` is empty"),
+        ("set.yaml", "- ask: a  # Fine\n  answer: Order #12 left", ":2:11: warning: `answer` ends before the #"),
         ("set.yaml", "pass_rate: 1\ncases: [{ask: a}]", "warning: `pass_rate` is ignored"),
         ("set.yaml", "ask: a\ncontains: [b]", "must be one list of cases"),
         ("set.yaml", "# Nothing yet", "no case"),
@@ -265,6 +271,20 @@ def test_a_number_is_no_list_and_a_word_of_the_header_can_be_expected(workspace)
         ["1,250", "question", "x, y"],
         [],
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "checks"),
+    [
+        ("set.csv", 'ask,matches\nQuery?,"[""a+"", ""b""]"', {("matches", "a+"), ("matches", "b")}),
+        ("set.csv", 'ask,matches\nQ,"[""\']"', {("matches", "[\"']")}),
+        ("set.csv", "ask,x\nQ,\"{'ground_truth_output': None, 'contains': 'it\\'s'}\"", {("contains", "it's")}),
+        ("set.csv", "| ask | contains |\n|---|:--|\n| Q | a |", {("contains", "a")}),
+        ("set.jsonl", '{"ask": "Best: #1?", "contains": "a", "result": null}', {("contains", "a")}),
+    ],
+)
+def test_cells_that_look_like_something_else(workspace, name, content, checks):
+    assert ([case.checks for case in load(workspace, content, name).cases], workspace.problems()) == ([checks], [])
 
 
 INPUTS = ROOT.parent / "shared/inputs/evals"

@@ -53,6 +53,14 @@ def verdict(rows, text, table=None, agrees=True, calls=None, **expect):
         (-1250, ["-1,250", "\u2212$1,250", "$-1250", "(1,250)", "1,250 less"], ["-1,251"]),
         (1250, ["(1,250)", "1,000-1,250", "- 1,250", "Net (EU)-1,250"], ["-1,250", "\u2212$1,250", "-**1,250**"]),
         (637, ["637.", "640", "637.0", "[1]: 637", "<div>\n637"], ["638", "600", "630", "6370"]),
+        (
+            637,
+            ["637 T-shirts", "637<sup>1</sup>", "<td>637</td><td>4</td>", "120\uff0c637"],
+            ["-US$637", "-\u20b9 637"],
+        ),
+        (0.1 + 0.2, ["0.3", "30%", "30\u201345%", "between 30 and 45 percent", "30 pp", "3,000 bps"], ["30", "0.31"]),
+        (7.316482, ["$7.3M"], ["$7.4M"]),
+        (7316482, ["732\u4e07\u5186", "\u20b973.2L"], ["731\u4e07"]),
         (21, ["21"], ["twenty-one"]),
         (2024, ["FY2024", "2024-03-05"], ["2025"]),
         ("10482", ["SO-10482"], ["SO-10483"]),
@@ -123,7 +131,7 @@ def test_a_changed_digit_does_not_pass(number, digits, scale, data):
 
 
 def test_only_a_judge_can_find_the_doctors_samples_wrong():
-    assert {verdict(each.rows, each.answer) for each in samples() if each.rows} == {"passed"}
+    assert {verdict(each.rows, each.answer) for each in samples()} == {"passed"}
     assert [sum(each.right for each in samples()), len(samples())] == [10, 21]
 
 

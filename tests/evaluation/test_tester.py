@@ -277,3 +277,12 @@ def test_a_note_counts_cases_and_those_that_expect_nothing_apart(workspace, emul
     emulator.script.replies = [Reply(text="right")]
     report = gate(workspace, smoke=[CASE, *numbered(1)], evals={"cases": [*numbered(1), {"ask": "Hi"}]})
     assert (report.outcome, report.evals.rounds) == ("smoke 1/1, evals 1/1, 2 only ran", 3)
+
+
+def test_once_no_model_can_judge_no_further_run_is_paid_for(workspace, emulator):
+    workspace.stack(maxRuns=1)
+    emulator.script.models, emulator.script.latency.run = ["auto"], 0.2
+    report = gate(workspace, evals={"cases": [KIND] * 50})
+    assert (
+        "50 of their tests cannot run" in report.explain(reveal_answers=False) and len(runs(emulator.statements)) < 25
+    )

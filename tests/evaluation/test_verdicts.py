@@ -165,6 +165,8 @@ VERDICTS |= {
     "waits for the client": (reply(unanswered(client_side_execute=True)), {"may_fail": ["Code"]}, "error", "approval"),
     "needs no approval": (reply(OK, unanswered(permission={"options": []})), {}, "passed", ""),
     "Markdown": (reply(text("40 *per* hour")), {"not_contains": ["per hour"]}, "failed", "holds"),
+    "an amount with cents": (reply(text("$64,300.50")), {"not_contains": ["$64,300"]}, "failed", "holds"),
+    "another amount": (reply(text("$64,300,000")), {"not_contains": ["$64,300"]}, "passed", ""),
     "an escape": (reply(text("See PAY\\_BAND")), {"not_contains": ["pay_band"]}, "failed", "holds"),
     "a tag and an entity": (reply(text("<b>R</b>&amp;D")), {"matches": ["^R&D$"], "contains": ["r&d"]}, "passed", ""),
     "a link's address": (reply(text("[See](https://pay.invalid)")), {"not_contains": ["pay."]}, "failed", "holds"),
@@ -231,8 +233,12 @@ def test_every_key_of_expect_is_judged():
 @pytest.mark.parametrize(
     ("needle", "holds", "lacks"),
     [
-        ("1,250", ["$1,250.", "1250", "1,250.00", "1.25K", "-1,250"], ["91,250", "1,250,000", "1,250.5", "2.1,250"]),
+        ("1,250", ["$1,250.", "1250", "1,250.00", "1.25K", "-1,250"], ["91,250", "1,250,000", "1,250.5", "0.1250"]),
         ("41", ["41%", "No.41", "7,41,9"], ["141", "410", "0.41", "41.5", "4100%"]),
+        ("85000", ["Bob,85000,2021"], ["85000,5"]),
+        ("2024", ["01.03.2024"], ["0.2024"]),
+        ("192.168", ["192.168.1.4"], ["192.1689"]),
+        ("$4.2", ["$4.20"], ["$4.25"]),
         ("30 days", ["in 30 days"], ["130 days", "1.30 days"]),
         ("SO-104", ["so-104, and"], ["SO-10482"]),
     ],

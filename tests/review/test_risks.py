@@ -212,3 +212,9 @@ def test_a_tested_agent_that_gains_a_tool_that_can_write_is_a_risk(acting, named
     assert said({"spec": acting}, {"spec": acting} | cases)
     assert not said(HELPER, {"spec": acting})
     assert not said({"spec": acting} | cases, {"spec": acting, "comment": "New"} | cases)
+
+
+def test_so_is_one_that_an_agent_which_it_calls_gains():
+    caller = {"spec": calling("helper"), "smoke": [CASE]}
+    text = review(project(helper=HELPER, caller=caller), project(helper={"spec": REFUNDS}, caller=caller))
+    assert "Tests can make changes" in risks(text)

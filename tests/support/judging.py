@@ -38,4 +38,4 @@ def judged(body, expect, rows=(), agrees=True, calls=None, **names):
 def faultless_judge():
     """The part of a script under which the judge is right about each of the doctor's samples."""
     wrong = [{"answer": re.escape(each.answer), "passed": False} for each in samples() if not each.right]
-    return {"verdicts": [*wrong, {}], "meanings": wrong}
+    return {"meanings": wrong}
