@@ -1,6 +1,7 @@
 """If a release fails, users have what they had. If that cannot be put back, the next plain `up` settles it."""
 
 import itertools
+import os
 
 import pytest
 
@@ -99,6 +100,12 @@ UPDATES = [released, released_twice_with_the_same_alias, released_to_be_replaced
 SCENES = [nothing, by_hand, by_hand_and_equal, *UPDATES]
 
 
+def scenes_on_accounts(each):
+    """Each scene on this many accounts, in rotation. `EVERY_PAIR=1` tries it on all."""
+    each = len(ACCOUNTS) if os.environ.get("EVERY_PAIR") else each
+    return pytest.mark.parametrize(("scene", "account"), [*zip(SCENES * each, itertools.cycle(ACCOUNTS))])
+
+
 def interrupted(scene, account, operation, direct=True, **fault):
     """For each statement in turn, an engine whose operation met the fault there, and what users had before."""
     with Emulator(script_of(account)) as emulator:
@@ -138,8 +145,7 @@ def assert_has(engine, file):
     assert engine.refresh() == {}
 
 
-@every_account
-@pytest.mark.parametrize("scene", SCENES)
+@scenes_on_accounts(2)
 def test_after_any_failed_write_users_have_what_they_had(scene, account):
     for engine, before, error in interrupted(scene, account, release, kind="error", statement=WRITE):
         if error is None:
@@ -152,8 +158,7 @@ def test_after_any_failed_write_users_have_what_they_had(scene, account):
         assert_has(engine, NEW)
 
 
-@every_account
-@pytest.mark.parametrize("scene", SCENES)
+@scenes_on_accounts(2)
 def test_after_a_failed_probe_users_have_what_they_had(scene, account):
     with Emulator(script_of(account)) as emulator:
         engine = Engine(emulator, direct=True)
@@ -170,7 +175,7 @@ def test_after_a_failed_probe_users_have_what_they_had(scene, account):
         assert_has(engine, NEW)
 
 
-@pytest.mark.parametrize(("scene", "account"), [*zip(SCENES * 2, itertools.cycle(ACCOUNTS))])
+@scenes_on_accounts(1)
 def test_when_the_undo_fails_too_the_next_up_settles_it(scene, account):
     for engine, _, _ in interrupted(scene, account, release, kind="error", statement=WRITE, times=None):
         stopped, state = engine.emulator.agent(NAME), dict(engine.state)
