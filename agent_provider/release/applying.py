@@ -71,16 +71,16 @@ def _write_and_probe(prepared: Prepared, planned: Plan, tools: Tools) -> tuple[P
         results = probing.probe(tester, goal.definition, choice, after.last.name, tools.reporter)
         if not (choice.gate or choice.excused):
             goal = goal.tested(f"no gate, {tally(results)}")
-        after = _read_back(prepared, is_last=True)
+        after = _read_back(prepared, is_last=True, like=after)
     _write_labels(prepared, goal, after, Progress.FINISHED)
     editor.tell_of_kept_drafts(before, after)
     return after, results
 
 
-def _read_back(prepared: Prepared, *, is_last: bool) -> Picture:
-    """Only the last look pays for LIVE's file."""
+def _read_back(prepared: Prepared, *, is_last: bool, like: Picture | None = None) -> Picture:
+    """Only the last look pays for LIVE's file. LIVE was opened from the new version, so it tells of that one too."""
     desired, before = prepared.goal.definition, prepared.picture
-    now = prepared.editor.look_again(download=is_last, like=before)
+    now = prepared.editor.look_again(download=is_last, only_live=True, like=like or before)
     seen = Seen.of(before) if before else Seen.of_new(desired)
     if found := edits(seen, now, [desired], prepared.goal.claim.stack):
         raise ChangedMeanwhile(describe(found))

@@ -41,19 +41,25 @@ class Editor:
     def knowing(self, *specs: KnownSpec) -> "Editor":
         return replace(self, knowledge=self.knowledge._replace(specs=(*self.knowledge.specs, *specs)))
 
-    def look(self, *, download: bool = True, like: Picture | None = None) -> Picture | None:
+    def look(self, *, download: bool = True, only_live: bool = False, like: Picture | None = None) -> Picture | None:
         """`like` is an earlier picture, which only tells what is worth fetching at once."""
         hidden = like is not None and like.wants_live_file
         picture = looking.look(
-            self.account, self.name, self.keys, self.knowledge, download=download, expect_hidden_live=hidden
+            self.account,
+            self.name,
+            self.keys,
+            self.knowledge,
+            download=download,
+            only_live=only_live,
+            expect_hidden_live=hidden,
         )
         if picture is None or not picture.needs_spellings:
             return picture
         specs = tuple(map(self._as_spelt_here, self.knowledge.specs))
         return resolve(replace(picture.evidence, knowledge=self.knowledge._replace(specs=specs)))
 
-    def look_again(self, *, download: bool = True, like: Picture | None = None) -> Picture:
-        picture = self.look(download=download, like=like)
+    def look_again(self, *, download: bool = True, only_live: bool = False, like: Picture | None = None) -> Picture:
+        picture = self.look(download=download, only_live=only_live, like=like)
         if picture is None:
             raise AgentError("the agent was dropped meanwhile, or this role can no longer see it")
         return picture

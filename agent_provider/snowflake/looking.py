@@ -37,12 +37,13 @@ def look(
     knowledge: Knowledge = Knowledge(),  # noqa: B008
     *,
     download: bool = True,
+    only_live: bool = False,
     expect_hidden_live: bool = False,
 ) -> Picture | None:
     """The agent's versions, these properties, and whatever files it takes to tell what it serves.
 
-    With any key, the properties that the mark says a file has declared are read too. `expect_hidden_live` only saves
-    time: LIVE's file is then fetched beside the other statements, and not after them.
+    With any key, the properties that the mark says a file has declared are read too. With `only_live` no other file
+    is downloaded. `expect_hidden_live` only saves time: LIVE's file is then fetched beside the other statements.
     """
     evidence, live_file = together(
         lambda: _consistent_evidence(account, name, keys),
@@ -56,7 +57,7 @@ def look(
     picture = with_properties(account, name, picture, more - {*keys, *picture.properties})
     if LIVE in picture.unread and live_file is not None:
         picture = resolve(replace(picture.evidence, live_spec=live_file))
-    tried: set[str] = set()
+    tried = {each.name for each in picture.versions if only_live}
     while download and (wanted := [version for version in picture.unread if version not in tried]):
         tried.update(wanted)
         picture = _with_files(account, name, picture, wanted)
