@@ -68,6 +68,11 @@ def write_agents(project: Path, count: int, size: int, release: int, *, cases: i
         (project / f"stacks/agents/agent_{number}.yaml").write_text(to_yaml(file))
 
 
+def write_judged_evals(project: Path, count: int) -> None:
+    rows = "".join(f"Who led on day {day}?,SELECT region FROM daily WHERE day = {day}\n" for day in range(count))
+    (project / "stacks/evals/set.csv").write_text(f"ask,result\n{rows}")
+
+
 def new_project(project: Path) -> None:
     (project / "stacks/agents").mkdir(parents=True)
     (project / ".venv").symlink_to(sys.prefix)

@@ -13,6 +13,8 @@ from pathlib import Path
 from statistics import median
 
 import fleet
+from agent_provider.emulator import Reply
+from agent_provider.emulator.answers import QueryRows
 from bench import UP, WIDE, Bench, cli
 
 PEER = "snowflake-cli==3.30.0"
@@ -197,6 +199,10 @@ def large_agent() -> None:
         measure("`up --refresh`, with the same runs and a probe", *UP, "--refresh")
         measure("`preview`", "pulumi", "preview")
         measure("`status`", *cli("status"))
+        fleet.write_judged_evals(bench.path, 1000)
+        bench.emulator.script.queries = [QueryRows(query=".", rows=[{"REGION": "EMEA", "NET": 1512850}])]
+        bench.emulator.script.replies = [Reply(text="**EMEA** leads with $1.5M.", tools=["Revenue"])]
+        measure("`eval`, where each case has its own `result`, and so a judge call", *cli("eval"))
         bench.commit()
         time_one_agent(bench, measure, SPEC_BYTES)
 
