@@ -3,7 +3,7 @@
 One that Snowflake stores also has a row in snowflake/properties.py, with its SQL and its parser.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from operator import eq
 from typing import Any, Generic, TypeVar
@@ -78,6 +78,9 @@ class Shared(Property[T], Generic[T, K, V]):
 
     def declared_in(self, agent: Definition, version: str = "") -> Mapping[K, V]:
         return self.entries(self.of(agent), version)
+
+    def ids_among(self, ids: Iterable[str]) -> list[str]:
+        return [each for each in ids if each.startswith(self.prefix)]
 
     def by_id(self, entries: Mapping[K, V]) -> dict[str, V]:
         return {self.id_of(entry): value for entry, value in entries.items()}

@@ -158,8 +158,9 @@ def _values(seen: Seen, picture: Picture, ours: Sequence[Definition], *, replace
             yield PropertyChanged(whole, found[whole.key])
 
     # Our alias follows each new version, and is on none for a moment while it moves.
-    followed = {picture.last.name, *(each.name for each in picture.newer_than(seen.last))}
-    if any(each.kind == Kind.ROLLBACK for each in picture.newer_than(seen.last)):
+    newer = picture.newer_than(seen.last)
+    followed = {picture.last.name, *(each.name for each in newer)}
+    if any(each.kind == Kind.ROLLBACK for each in newer):
         # The rollback took it along, so it is an edit even if it is back where we saw it.
         changed |= {each for each in seen.values if each in ALIAS.by_id(picture.properties[ALIAS.key])}
     for row in SHARED:

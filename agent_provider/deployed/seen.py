@@ -53,7 +53,7 @@ class Seen:
         for key, fingerprint in fingerprints(picture, declared, release.name if release else "").items():
             if key in released:
                 row = next((each for each in SHARED if each.key == key), None)
-                names = [each for each in declared if each.startswith(row.prefix)] if row else [key]
+                names = row.ids_among(declared) if row else [key]
                 values |= {name: now.values[name] if fingerprint in released[key] else _ANOTHER for name in names}
         specs = (release.claimed or release.spec).digests if release else frozenset()
         return replace(now, specs=specs, last=release.number if release else 0, default_setting=LAST, values=values)
@@ -73,7 +73,7 @@ def watched_values(picture: Picture) -> dict[str, object]:
     values = {row.key: found[row.key] for row in WHOLE if row.key in found}
     for row in (each for each in SHARED if each.key in found):
         entries = row.by_id(found[row.key])
-        values |= {each: entries.get(each) for each in declared if each.startswith(row.prefix)}
+        values |= {each: entries.get(each) for each in row.ids_among(declared)}
     return values
 
 
@@ -83,6 +83,6 @@ def fingerprints(picture: Picture, declared: Collection[str], released_version: 
     values = {row.key: found[row.key] for row in WHOLE if row.key in found}
     for row in (each for each in SHARED if each.key in found):
         entries = row.by_id(found[row.key])
-        if ids := [each for each in declared if each.startswith(row.prefix)]:
+        if ids := row.ids_among(declared):
             values[row.key] = {i: entries.get(i) == released_version if row is ALIAS else entries.get(i) for i in ids}
     return {key: digest([key, value])[:6] for key, value in values.items()}

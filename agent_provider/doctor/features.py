@@ -1,7 +1,8 @@
 """What only some stacks use: the CoWork listing, tags, a judge and Cortex Analyst."""
 
 from agent_provider.definition.names import spell
-from agent_provider.definition.spec import ANALYST, Json, mapping
+from agent_provider.definition.spec import Json, mapping
+from agent_provider.doctor.analyst import TOOL, analyst_spec, ask_for_a_query
 from agent_provider.doctor.checks import DoctorCheck, check
 from agent_provider.doctor.findings import Finding, Unmet, expect, follows, skipped, warning
 from agent_provider.doctor.judging import judge
@@ -10,8 +11,6 @@ from agent_provider.doctor.scratch import RunFailed, Scratch, StatementRefused
 from agent_provider.doctor.setup import current_warehouse, grant, intelligence_object, reach
 from agent_provider.snowflake.access_sql import readable
 from agent_provider.snowflake.sql import identifier, literal
-
-_TOOL = "doctor_analyst"
 
 
 @check("An agent can be listed in CoWork", agents=1)
@@ -68,8 +67,7 @@ def tags(scratch: Scratch) -> Finding:
 def analyst(scratch: Scratch) -> Finding:
     def ask(**resource: object) -> Json:
         view = {"semantic_view": spell(*scratch.needs.semantic_view)}
-        spec = {"tools": [{"tool_spec": {"type": ANALYST, "name": _TOOL}}], "tool_resources": {_TOOL: view | resource}}
-        return scratch.temporary(spec).run("How many rows are there?", tool_choice={"type": "tool", "name": [_TOOL]})
+        return ask_for_a_query(scratch.temporary(analyst_spec(view | resource)))
 
     needs_environment = False
     try:
@@ -89,7 +87,7 @@ def analyst(scratch: Scratch) -> Finding:
             grant(scratch, f"SELECT ON SEMANTIC VIEW {readable(*view)}"),
             grant(scratch, "SELECT ON TABLE <each table under the view>"),
         )
-    named = any(mapping(item, "tool_use").get("name") == _TOOL for item in reply["content"])
+    named = any(mapping(item, "tool_use").get("name") == TOOL for item in reply["content"])
     return follows(analyst_needs_environment=needs_environment, names_analyst_tool=named)
 
 

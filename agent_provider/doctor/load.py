@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent_provider.definition.spec import ANALYST, Json
+from agent_provider.doctor.analyst import analyst_spec, ask_for_a_query
 from agent_provider.doctor.checks import DoctorCheck
 from agent_provider.doctor.findings import Finding, Unmet, warning
 from agent_provider.doctor.needs import Needs
@@ -13,7 +13,6 @@ from agent_provider.evaluation.reply import AgentReply, parse_reply
 from agent_provider.evaluation.tools import SpecTools
 from agent_provider.snowflake.session import Interrupted
 
-_TOOL = "doctor_analyst"
 # A run counts as prompt within twice the time that one takes alone, and this much more.
 _SPARE_SECONDS = 5
 
@@ -26,15 +25,12 @@ def recommended(alone: float, together: Sequence[float | None]) -> int:
 
 def _carries_runs(scratch: Scratch) -> Finding:
     resource, most = scratch.needs.analyst, scratch.needs.max_runs
-    spec: Json = {"tools": [{"tool_spec": {"type": ANALYST, "name": _TOOL}}], "tool_resources": {_TOOL: resource}}
+    spec = analyst_spec(resource)
     agent = scratch.temporary(spec if resource else None)
 
     def ask() -> AgentReply:
         started = time.monotonic()
-        if resource:
-            reply = agent.run("How many rows are there?", tool_choice={"type": "tool", "name": [_TOOL]})
-        else:
-            reply = agent.run()
+        reply = ask_for_a_query(agent) if resource else agent.run()
         return replace(parse_reply(reply, SpecTools(spec)), seconds=time.monotonic() - started)
 
     first = ask()

@@ -72,7 +72,11 @@ class Undo:
 
     @property
     def left_a_draft(self) -> bool:
-        return _has_their_draft(self.theirs)
+        """In LIVE, or in a version of ours whose COMMIT caught it."""
+        return any(
+            isinstance(each, Draft) or (isinstance(each, Published) and each.version.kind != Kind.FOREIGN)
+            for each in self.theirs
+        )
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -298,14 +302,6 @@ def _for_live(undo: Undo, *, can_write: bool, resumed: bool) -> ForLive:
     if not is_ours:
         return ForLive.LEAVE
     return ForLive.REWRITE if can_write else ForLive.CLOSE
-
-
-def _has_their_draft(theirs: list[Edit]) -> bool:
-    """In LIVE, or in a version of ours whose COMMIT caught it."""
-    return any(
-        isinstance(each, Draft) or (isinstance(each, Published) and each.version.kind != Kind.FOREIGN)
-        for each in theirs
-    )
 
 
 def _data(spec: KnownSpec) -> Json:

@@ -36,3 +36,8 @@ class Deployment:
     def require_not_cancelled(self) -> None:
         if self._cancelled.is_set():
             raise AgentError("the run was cancelled. Nothing was changed")
+
+    def before_run(self, *, may_cancel: bool = True) -> None:
+        self.account.before_write()  # A run costs money, and its tools may write.
+        if may_cancel:
+            self.require_not_cancelled()

@@ -57,13 +57,8 @@ def smoke_test(
     reporter: Reporter,
 ) -> list[Result]:
     """The cases of a SmokeTest, after the releases with these ids."""
-
-    def before_run() -> None:
-        deployment.account.before_write()
-        deployment.require_not_cancelled()
-
     choice = Choice(move=Move.SAME_SPEC, probe=agent.cases, excused=not deployment.ways_back.isdisjoint(release_ids))
-    tester = Tester(deployment.account, Copies(deployment.account), options, before_run=before_run)
+    tester = Tester(deployment.account, Copies(deployment.account), options, before_run=deployment.before_run)
     return probe(tester, agent, choice, version, reporter)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.deployed.mark import Claim
@@ -31,14 +32,10 @@ class Tools:
     reporter: Reporter
 
     def tester(self, request: Request, options: Options, stage: str, *, may_cancel: bool) -> Tester:
-        def before_run() -> None:
-            self.deployment.account.before_write()  # A run costs money, and its tools may write.
-            if may_cancel:
-                self.deployment.require_not_cancelled()
-
         def progress(text: str) -> None:
             self.reporter.status(f"{stage}: {text}")
 
         self.reporter.status(stage)
         stack = request.claim.stack_name.partition("/")[2]
+        before_run = partial(self.deployment.before_run, may_cancel=may_cancel)
         return Tester(self.deployment.account, self.copies, options, stack, before_run, progress)

@@ -48,8 +48,7 @@ class Proposal:
 
 def require_this_stacks(name: Name, picture: Picture | None, stack_name: str) -> tuple[Picture, Mark]:
     """The commands have no state, so they go by the stack's name. A mark that version 0.1.0 wrote has none."""
-    if picture is None:
-        raise AgentError(f"{name} does not exist, or this role cannot see it. Check its name, and the stack")
+    picture = looking.require_found(name, picture)
     if picture.mark is None:
         raise AgentError(f"{name} bears no stack's mark. Take it over with `pulumi up` first")
     if picture.mark.stack_name not in ("", stack_name):

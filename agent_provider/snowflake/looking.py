@@ -53,7 +53,7 @@ def look(
         return None
     picture = resolve(replace(evidence, knowledge=knowledge))
     declared = picture.mark.declared if keys and picture.mark else ()
-    more = {row.key for row in SHARED if any(each.startswith(row.prefix) for each in declared)}
+    more = {row.key for row in SHARED if row.ids_among(declared)}
     picture = with_properties(account, name, picture, more - {*keys, *picture.properties})
     if LIVE in picture.unread and live_file is not None:
         picture = resolve(replace(picture.evidence, live_spec=live_file))
@@ -77,6 +77,12 @@ def with_specs(account: Account, name: Name, picture: Picture, *numbers: int) ->
     """With the specs of these versions, as far as they can be read."""
     wanted = [each.name for each in picture.versions if each.number in numbers and each.spec.data is None]
     return _with_files(account, name, picture, wanted)
+
+
+def require_found(name: Name, picture: Picture | None) -> Picture:
+    if picture is None:
+        raise AgentError(f"{name} does not exist, or this role cannot see it. Check its name, and the stack")
+    return picture
 
 
 def _with_files(account: Account, name: Name, picture: Picture, versions: list[str]) -> Picture:

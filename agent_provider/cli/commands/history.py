@@ -28,9 +28,7 @@ def command(stack: str, agent: str, number: int | None, json_file: Path | None) 
     loaded = stack_in_any_state(open_project(), stack)
     name = name_in(loaded, agent)
     with open_account(loaded.config) as account:
-        picture = looking.look(account, name)
-        if picture is None:
-            raise AgentError(f"{name} does not exist, or this role cannot see it. Check its name, and the stack")
+        picture = looking.require_found(name, looking.look(account, name))
         if number is None:
             _list(picture, json_file)
         else:
