@@ -1,6 +1,6 @@
 """A stand-in for a Snowflake account that the real connector talks to over loopback.
 
-It knows agent statements only and runs no language model. It imports nothing from the rest of the
+It knows agents and semantic views only, and runs no language model. It imports nothing from the rest of the
 package, so that a mistake in the provider cannot cancel itself out here.
 """
 

@@ -10,11 +10,13 @@ Cell = bool | int | float | str | datetime | date | None
 
 
 class Reply(Rule):
-    """What an agent answers when `agent`, `question` and `spec` are all found in the run."""
+    """What an agent answers when `agent`, `question`, `spec` and `view` are all found in the run."""
 
     agent: Pattern[str] | None = None
     question: Pattern[str] | None = None
     spec: Pattern[str] | None = None
+    # Searched in the definitions of the semantic views that the spec names.
+    view: Pattern[str] | None = None
     text: str = ""
     # One mapping of columns to values for each row.
     table: list[dict[str, Cell]] = []

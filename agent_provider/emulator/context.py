@@ -6,12 +6,13 @@ from typing import Any
 from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.privileges import StoredGrant, hierarchy, scripted_grants
 from agent_provider.emulator.script import Script
-from agent_provider.emulator.store import Name, Store, StoredAgent
+from agent_provider.emulator.store import Name, Owned, Store, StoredAgent, StoredView
 
 Rows = list[dict[str, Any]]
 
 DONE: Rows = [{"status": "Statement executed successfully."}]
 AGENT_PRIVILEGES = ("USAGE", "MODIFY", "MONITOR")
+VIEW_PRIVILEGES = ("SELECT", "REFERENCES")
 # The number of an error for which the sources give only the text.
 UNKNOWN_CODE = 399999
 
@@ -25,6 +26,10 @@ def not_found(kind: str, name: Name) -> Refusal:
 def forbidden(kind: str, name: Name) -> Refusal:
     message = f"SQL access control error:\nInsufficient privileges to operate on {kind} '{name[-1]}'."
     return Refusal(3001, "42501", message)
+
+
+def exists(name: Name) -> Refusal:
+    return Refusal(2002, "42710", f"SQL compilation error:\nObject '{'.'.join(name)}' already exists.")
 
 
 def invalid(message: str) -> Refusal:
@@ -53,7 +58,7 @@ class Context:
         return hierarchy(self.active_roles, self.grants(of_roles_only=True))
 
     def grants(self, *, of_roles_only: bool = False) -> list[StoredGrant]:
-        """The script's, as statements have changed them since. Grants on an agent are kept with the agent."""
+        """The script's, as statements have changed them since. An agent or a stored view keeps its own."""
         scripted = {grant: True for statement in self.script.grants for grant in scripted_grants(statement)}
         return [grant for grant, held in (scripted | self.store.grants(of_roles_only=of_roles_only)).items() if held]
 
@@ -66,11 +71,14 @@ class Context:
     def can_see(self, *parts: str) -> bool:
         return self.script.can_see(self.active_roles, *parts)
 
-    def agent_name(self, statement: Statement) -> Name:
-        parts = statement.name()
+    def qualified(self, parts: Name) -> Name:
         name = self.namespace[: max(0, 3 - len(parts))] + parts
         if len(name) != 3:
             raise Refusal(90105, "22000", "This session does not have a current database. Use a qualified name.")
+        return name
+
+    def object_name(self, statement: Statement) -> Name:
+        name = self.qualified(statement.name())
         if not self.can_see(*name[:2]):
             raise not_found("Schema", name[:2])
         return name
@@ -86,6 +94,23 @@ class Context:
         if needs and not agent.allows(self.roles, *needs):
             raise forbidden("agent", name)
         return agent
+
+    def sees_view(self, view: Owned, *needs: str) -> bool:
+        """A stored view exists whatever the script's `objects` says."""
+        hidden = self.script.hides(self.active_roles, *view.name)
+        return not hidden and view.allows(self.roles, *(needs or VIEW_PRIVILEGES))
+
+    def assumes_view(self, name: Name) -> bool:
+        """Whether it exists only because nothing says otherwise."""
+        return self.can_see(*name) and not self.store.knows_view(name)
+
+    def view(self, name: Name, *needs: str) -> StoredView:
+        view = self.store.view(name)
+        if view is None or not self.sees_view(view):
+            raise not_found("Semantic view", name)
+        if needs and not view.allows(self.roles, *needs):
+            raise forbidden("semantic_view", name)
+        return view
 
     def save(self, agent: StoredAgent) -> Rows:
         if agent.name not in self.temporary:

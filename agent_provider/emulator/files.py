@@ -30,7 +30,7 @@ def _spec_file(context: Context, path: str) -> tuple[str, bytes] | None:
         raise invalid(f"Invalid location '{path}'")
     name_text, label, prefix = match.groups("")
     statement = Statement(name_text)
-    agent = context.agent(context.agent_name(statement))
+    agent = context.agent(context.object_name(statement))
     statement.end()
     if agent.secure:
         context.agent(agent.name, "OWNERSHIP")

@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 _TOKEN = re.compile(
-    r"""(?P<skip>\s+|--[^\n]*|/\*.*?\*/)
+    r"""(?P<skip>\s+|(?:--|//)[^\n]*|/\*.*?\*/)
       | \$\$(?P<dollars>.*?)\$\$
       | '(?P<string>(?:[^'\\]++|''|\\.)*+)'
       | "(?P<quoted>(?:[^"]++|"")++)"
       | (?P<word>[A-Za-z_][A-Za-z0-9_$]*)
-      | (?P<symbol>.)""",
+      | (?P<symbol>[0-9]+|.)""",
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"''|\\(?:([0-7]{3})|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
@@ -53,10 +53,17 @@ def _token(kind: str, text: str) -> Token:
     return Token(kind, text.upper() if kind == "word" else text)
 
 
+def spelled(name: str) -> str:
+    """One part of a name, in quotes if it needs them."""
+    return name if re.fullmatch(r"[A-Z_][A-Z0-9_$]*", name) else '"' + name.replace('"', '""') + '"'
+
+
 class Statement:
     def __init__(self, sql: str) -> None:
-        found = ((match.lastgroup or "", match) for match in _TOKEN.finditer(sql))
-        self._tokens = [_token(kind, match[kind]) for kind, match in found if kind != "skip"]
+        found = [(match.lastgroup or "", match) for match in _TOKEN.finditer(sql) if match.lastgroup != "skip"]
+        self._tokens = [_token(kind, match[kind]) for kind, match in found]
+        self._sql = sql
+        self._ends = [0, *(match.end() for _, match in found)]
         self._at = 0
         if self._tokens[-1:] == [Token("symbol", ";")]:
             self._tokens.pop()
@@ -70,14 +77,21 @@ class Statement:
     def unexpected(self) -> Refusal:
         return Refusal(1003, "42000", f"SQL compilation error:\nsyntax error unexpected '{self.peek().text[:40]}'.")
 
-    def accept(self, phrase: str) -> bool:
-        """Move past these space-separated keywords and symbols, if they come next."""
+    def rest(self) -> str:
+        """The text that is still to be read, exactly as it was sent."""
+        return self._sql[self._ends[self._at] :]
+
+    def sees(self, phrase: str) -> bool:
+        """Whether these space-separated keywords and symbols come next."""
         words = phrase.split()
         ahead = self._tokens[self._at : self._at + len(words)]
-        if [token.text for token in ahead if token.kind in ("word", "symbol")] != words:
-            return False
-        self._at += len(words)
-        return True
+        return [token.text for token in ahead if token.kind in ("word", "symbol")] == words
+
+    def accept(self, phrase: str) -> bool:
+        """Move past them, if they do."""
+        if found := self.sees(phrase):
+            self._at += len(phrase.split())
+        return found
 
     def holds(self, phrase: str) -> bool:
         """Whether these names and symbols come anywhere, outside literals."""

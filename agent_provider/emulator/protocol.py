@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import threading
 import time
 import uuid
@@ -19,6 +20,8 @@ from agent_provider.emulator.statements import execute
 from agent_provider.emulator.store import Store
 
 Json = dict[str, Any]
+
+_WRITES_VIEW = re.compile(r"\s*(CREATE\s+(OR\s+\w+\s+)?|CALL\s+SYSTEM\$CREATE_)SEMANTIC", re.IGNORECASE)
 
 
 class TooManyRequests(Exception):
@@ -152,6 +155,8 @@ class Service:
 
         is_run = sql.lstrip().upper().startswith("SELECT SNOWFLAKE.CORTEX.")
         seconds = self.script.latency.run if is_run else self.script.latency.statement
+        if self.script.latency.view is not None and _WRITES_VIEW.match(sql):
+            seconds = self.script.latency.view
         limit = float((request.get("parameters") or {}).get("STATEMENT_TIMEOUT_IN_SECONDS") or "inf")
         time.sleep(min(seconds, limit))
         if seconds > limit:

@@ -1,27 +1,31 @@
-"""DESCRIBE, SHOW and LIST."""
+"""DESCRIBE, SHOW and LIST, of anything but semantic views."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
 
 from agent_provider.emulator.context import Context, Rows, not_found
 from agent_provider.emulator.lexer import Refusal, Statement
-from agent_provider.emulator.script import Script, SemanticView
-from agent_provider.emulator.store import Name, StoredAgent, StoredVersion
+from agent_provider.emulator.script import Script
+from agent_provider.emulator.store import Name, Owned, StoredAgent, StoredVersion
 
-_OBJECT_KINDS = ("SEMANTIC VIEWS", "CORTEX SEARCH SERVICES", "USER FUNCTIONS", "PROCEDURES", "OBJECTS", "STAGES")
+_OBJECT_KINDS = ("CORTEX SEARCH SERVICES", "USER FUNCTIONS", "PROCEDURES", "OBJECTS", "STAGES")
+
+
+def summary(owned: Owned) -> dict[str, str | None]:
+    return {
+        "created_on": owned.created_on,
+        "name": owned.name[2],
+        "database_name": owned.name[0],
+        "schema_name": owned.name[1],
+        "owner": owned.owner,
+        "comment": owned.comment,
+    }
 
 
 def _summary(agent: StoredAgent) -> dict[str, str | None]:
-    return {
-        "created_on": agent.created_on,
-        "name": agent.name[2],
-        "database_name": agent.name[0],
-        "schema_name": agent.name[1],
-        "owner": agent.owner,
-        "comment": agent.comment,
-        "profile": agent.profile,
-    }
+    return summary(agent) | {"profile": agent.profile}
 
 
 def _if_readable(context: Context, agent: StoredAgent, spec: str | None) -> str | None:
@@ -29,7 +33,7 @@ def _if_readable(context: Context, agent: StoredAgent, spec: str | None) -> str 
 
 
 def describe(context: Context, statement: Statement) -> Rows:
-    agent = context.agent(context.agent_name(statement))
+    agent = context.agent(context.object_name(statement))
     statement.end()
     shows_default = context.script.readings.describes == "default" and agent.commits > 1
     labels = ["DEFAULT", "FIRST", "LAST", *(version.alias for version in agent.versions if version.alias)]
@@ -46,7 +50,7 @@ def describe(context: Context, statement: Statement) -> Rows:
 
 
 def show_versions(context: Context, statement: Statement) -> Rows:
-    agent = context.agent(context.agent_name(statement))
+    agent = context.agent(context.object_name(statement))
     statement.end()
 
     def row(version: StoredVersion | None) -> dict[str, str | None]:
@@ -71,24 +75,28 @@ def show_versions(context: Context, statement: Statement) -> Rows:
 
 
 def show_grants(context: Context, statement: Statement) -> Rows:
-    agent = context.agent(context.agent_name(statement))
+    agent = context.agent(context.object_name(statement))
     statement.end()
+    return grant_rows(agent, "CORTEX_AGENT")
+
+
+def grant_rows(owned: Owned, granted_on: str) -> Rows:
     return [
         {
-            "created_on": agent.created_on,
+            "created_on": owned.created_on,
             "privilege": privilege,
-            "granted_on": "CORTEX_AGENT",
-            "name": ".".join(agent.name),
+            "granted_on": granted_on,
+            "name": ".".join(owned.name),
             "granted_to": kind,
             "grantee_name": grantee,
             "grant_option": str(privilege == "OWNERSHIP").lower(),
-            "granted_by": agent.owner,
+            "granted_by": owned.owner,
         }
-        for privilege, kind, grantee in [["OWNERSHIP", "ROLE", agent.owner], *agent.grants]
+        for privilege, kind, grantee in [["OWNERSHIP", "ROLE", owned.owner], *owned.grants]
     ]
 
 
-def _like(pattern: str) -> Callable[[str], object]:
+def like(pattern: str) -> Callable[[str], object]:
     expression = "".join({"%": ".*", "_": "."}.get(character, re.escape(character)) for character in pattern)
     return re.compile(expression, re.IGNORECASE | re.DOTALL).fullmatch
 
@@ -97,7 +105,7 @@ def _no_container() -> Refusal:
     return Refusal(2043, "02000", "SQL compilation error:\nObject does not exist, or operation cannot be performed.")
 
 
-def _schema(context: Context, statement: Statement) -> Name:
+def in_schema(context: Context, statement: Statement) -> Name:
     statement.expect("IN SCHEMA")
     schema = statement.name()
     if len(schema) != 2 or not context.can_see(*schema):
@@ -110,11 +118,11 @@ def _agent_rows(agents: Iterable[StoredAgent]) -> Rows:
 
 
 def show_agents(context: Context, statement: Statement) -> Rows:
-    matches = _like(statement.text() if statement.accept("LIKE") else "%")
+    matches = like(statement.text() if statement.accept("LIKE") else "%")
     listing = statement.accept("IN SNOWFLAKE INTELLIGENCE")
     if listing and statement.identifier() != context.script.intelligence:
         raise _no_container()
-    schema = () if listing else _schema(context, statement)
+    schema = () if listing else in_schema(context, statement)
     statement.end()
     names = {name for name in (*context.store.names(), *context.temporary) if matches(name[2])}
     agents = (context.visible(name) for name in sorted(names) if listing or name[:2] == schema)
@@ -129,11 +137,11 @@ def show_objects(context: Context, statement: Statement) -> Rows:
         statement.end()
         return [{"name": context.script.intelligence}] if context.script.intelligence else []
     pattern = statement.text() if statement.accept("LIKE") else None
-    schema = () if kind == "WAREHOUSES" else _schema(context, statement)
+    schema = () if kind == "WAREHOUSES" else in_schema(context, statement)
     statement.end()
     # An object that the script does not speak of exists, but can only be found by name.
     names = {*context.script.objects_in(schema), *((pattern, pattern.upper()) if pattern else ())}
-    found = (name for name in sorted(filter(_like(pattern or "%"), names)) if context.can_see(*schema, name))
+    found = (name for name in sorted(filter(like(pattern or "%"), names)) if context.can_see(*schema, name))
     return [row for name in found for row in _object_rows(context.script, kind, (*schema, name))]
 
 
@@ -148,28 +156,6 @@ def _object_rows(script: Script, kind: str, parts: Name) -> Rows:
     return [{"name": name}]
 
 
-def describe_semantic_view(context: Context, statement: Statement) -> Rows:
-    name = statement.name()
-    statement.end()
-    if len(name) != 3 or not context.can_see(*name):
-        raise not_found("Semantic view", name)
-    view = context.script.semantic_views.get(".".join(name), SemanticView())
-
-    def naming(kind: str, prefix: str, objects: list[str]) -> Iterable[tuple[str | None, ...]]:
-        for index, each in enumerate(objects, 1):
-            for suffix, part in zip(("DATABASE_NAME", "SCHEMA_NAME", "NAME"), each.split(".", 2), strict=False):
-                yield kind, f"{kind}_{index}", None if kind == "TABLE" else "TABLE_1", f"{prefix}_{suffix}", part
-
-    rows = [
-        (None, None, None, "COMMENT", "From the emulator"),
-        *naming("TABLE", "BASE_TABLE", view.tables),
-        *(("TABLE", table, None, "DEFINITION", "SELECT 1") for table in view.queries),
-        *naming("DIMENSION", "CORTEX_SEARCH_SERVICE", view.search_services),
-    ]
-    columns = ("object_kind", "object_name", "parent_entity", "property", "property_value")
-    return [dict(zip(columns, row, strict=True)) for row in rows]
-
-
 def stage_file(location: str) -> tuple[Name, str]:
     """Split `@db.schema.stage/path`."""
     stage, _, path = location.removeprefix("@").partition("/")
@@ -181,4 +167,15 @@ def list_stage(context: Context, statement: Statement) -> Rows:
     statement.end()
     if not context.can_see(*stage):
         raise not_found("Stage", stage)
-    return [] if f"{'.'.join(stage)}/{path}" in context.script.missing else [{"name": f"{stage[-1].lower()}/{path}"}]
+    root = f"{'.'.join(stage)}/"
+    files = {name: text for name, text in context.script.staged_files.items() if name.startswith(root + path)}
+    return [
+        {
+            "name": f"{stage[-1].lower()}/{name.removeprefix(root)}",
+            "size": len(text.encode()),
+            "md5": hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),
+            "last_modified": "Thu, 1 Jan 2026 00:00:00 GMT",
+        }
+        for name, text in sorted((files or {root + path: ""}).items())
+        if {name, root + path}.isdisjoint(context.script.missing)
+    ]

@@ -1,11 +1,11 @@
 """What roles hold: GRANT and REVOKE on anything but an agent, and SHOW GRANTS TO ROLE."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from agent_provider.emulator.context import DONE, Context, Rows, invalid, not_found
-from agent_provider.emulator.lexer import Statement
+from agent_provider.emulator.context import DONE, Context, Rows, forbidden, invalid, not_found
+from agent_provider.emulator.lexer import Statement, spelled
 from agent_provider.emulator.privileges import ROLE_KINDS, ROUTINE_KINDS, StoredGrant, hierarchy, parse_grants
+from agent_provider.emulator.store import Owned
 
 
 def change(context: Context, statement: Statement, *, granting: bool) -> Rows:
@@ -14,24 +14,33 @@ def change(context: Context, statement: Statement, *, granting: bool) -> Rows:
     dotted = ".".join(name)
     is_other_kind = kind in ("TABLE", "VIEW") and (kind == "VIEW") != (dotted in context.script.views)
     is_other_routine = kind in ROUTINE_KINDS and arguments not in context.script.signatures_of(dotted)
-    if (name and not context.can_see(*name)) or is_other_kind or is_other_routine:
+    view = context.view(name, "OWNERSHIP") if kind == "SEMANTIC VIEW" and context.store.knows_view(name) else None
+    if view and ".".join(name[:2]) in context.script.managed_schemas:
+        raise forbidden("schema", name[:2])
+    if (name and not view and not context.can_see(*name)) or is_other_kind or is_other_routine:
         raise not_found(kind.capitalize(), name)
     if not context.can_see(grantee):
         raise not_found("Role", (grantee,))
     if granting and kind in ROLE_KINDS and grantee != "PUBLIC" and grantee in hierarchy([dotted], context.grants()):
         raise invalid("The grant would make a cycle of roles.")
-    context.store.set_grants(grants, held=granting)
+    if view:
+        kind = "DATABASE_ROLE" if "." in grantee else "ROLE"
+        named = [[privilege, kind, grantee] for privilege in sorted({each.privilege for each in grants})]
+        view.grants = [other for other in view.grants if other not in named] + (named if granting else [])
+        context.store.put_view(view)
+    else:
+        context.store.set_grants(grants, held=granting)
     return DONE
 
 
-def _on_agents(context: Context) -> Iterator[StoredGrant]:
-    for agent in filter(None, map(context.store.get, context.store.names())):
-        for privilege, _, grantee in [["OWNERSHIP", "ROLE", agent.owner], *agent.grants]:
-            yield StoredGrant(privilege, "CORTEX AGENT", agent.name, "", grantee)
+def _on(kind: str, objects: Iterable[Owned | None]) -> Iterator[StoredGrant]:
+    for owned in filter(None, objects):
+        for privilege, _, grantee in [["OWNERSHIP", "ROLE", owned.owner], *owned.grants]:
+            yield StoredGrant(privilege, kind, owned.name, "", grantee)
 
 
 def _row(context: Context, grant: StoredGrant) -> dict[str, str | None]:
-    parts = (part if re.fullmatch(r"[A-Z_][A-Z0-9_$]*", part) else _quoted(part) for part in grant.name)
+    parts = map(spelled, grant.name)
     return {
         "created_on": "2026-01-01 00:00:00.000 +0000",
         "privilege": grant.privilege,
@@ -44,19 +53,20 @@ def _row(context: Context, grant: StoredGrant) -> dict[str, str | None]:
     }
 
 
-def _quoted(part: str) -> str:
-    return '"' + part.replace('"', '""') + '"'
-
-
 def show_grants_to(context: Context, statement: Statement) -> Rows:
     role = statement.identifier()
     whole = statement.accept("INCLUDE HIERARCHY")
     statement.end()
     if not context.can_see(role):
         raise not_found("Role", (role,))
-    grants = context.grants()
+    views = context.store.view_heads()
+    grants = [each for each in context.grants() if each.kind != "SEMANTIC VIEW" or each.name not in views]
     roles = hierarchy([role], grants) if whole else {role}
     # A database role is made with USAGE on its database.
     implied = (StoredGrant("USAGE", "DATABASE", (r.partition(".")[0],), "", r) for r in sorted(roles) if "." in r)
-    held = (each for each in (*grants, *implied, *_on_agents(context)) if each.grantee in roles)
-    return [_row(context, each) for each in held if not each.name or context.can_see(*each.name)]
+    on_agents = _on("CORTEX AGENT", map(context.store.get, context.store.names()))
+    held = (each for each in (*grants, *implied, *on_agents) if each.grantee in roles)
+    shown = [each for each in held if not each.name or context.can_see(*each.name)]
+    on_views = (each for each in _on("SEMANTIC VIEW", views.values()) if each.grantee in roles)
+    shown += (each for each in on_views if not context.script.hides(context.active_roles, *each.name))
+    return [_row(context, each) for each in shown]

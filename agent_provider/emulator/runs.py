@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 from agent_provider.emulator.answers import Reply, all_found, as_text
@@ -11,7 +12,8 @@ from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.reads import stage_file
 from agent_provider.emulator.script import Readings
 from agent_provider.emulator.specs import tools_of
-from agent_provider.emulator.store import StoredAgent
+from agent_provider.emulator.store import Name, StoredAgent
+from agent_provider.emulator.view_reads import scripted
 
 Json = dict[str, Any]
 
@@ -78,10 +80,11 @@ def _answer(context: Context, target: str, request: Json, new_thread: bool) -> J
     metadata: Json = {}
     conversation = "\n".join(_join_thread(context, request, new_thread, question, metadata))
 
+    views = "\n".join(_definitions(context, tools))
     rules = (
         rule
         for rule in context.script.replies
-        if all_found((rule.agent, name), (rule.question, conversation), (rule.spec, spec_text))
+        if all_found((rule.agent, name), (rule.question, conversation), (rule.spec, spec_text), (rule.view, views))
     )
     reply = next((rule for rule in rules if rule.fires()), None) or _derive(spec, tools, request, question)
     if reply.raw is not None:
@@ -132,12 +135,26 @@ def _join_thread(context: Context, request: Json, new_thread: bool, question: st
     return thread
 
 
-def _reachable(context: Context, reference: str) -> bool:
+def _name(reference: str) -> Name:
+    """Empty if the reference is no name."""
     try:
-        name = stage_file(reference)[0] if reference.startswith("@") else Statement(reference).name()
+        return stage_file(reference)[0] if reference.startswith("@") else Statement(reference).name()
     except Refusal:
-        return False
-    return context.can_see(*name) and reference.removeprefix("@") not in context.script.missing
+        return ()
+
+
+def _definitions(context: Context, tools: dict[str, tuple[Json, Json]]) -> Iterator[str]:
+    for name in dict.fromkeys(_name(resource.get("semantic_view") or "") for _, resource in tools.values()):
+        if view := context.store.view(name) or scripted(context, name):
+            yield view.definition
+
+
+def _reachable(context: Context, reference: str, key: str = "") -> bool:
+    name = _name(reference)
+    if key == "semantic_view" and context.store.knows_view(name):
+        view = context.store.view(name)
+        return view is not None and context.sees_view(view, "SELECT")
+    return bool(name) and context.can_see(*name) and reference.removeprefix("@") not in context.script.missing
 
 
 def _check_tools(context: Context, spec: Json, tools: dict[str, tuple[Json, Json]]) -> dict[str, Json]:
@@ -153,7 +170,7 @@ def _check_tools(context: Context, spec: Json, tools: dict[str, tuple[Json, Json
         if needs_environment and "execution_environment" not in resource:
             raise _RunError("399504", f"The Analyst tool {name} is missing an execution environment")
         keys = {_ANALYST: ("semantic_view", "semantic_model_file"), "cortex_search": ("search_service", "name")}
-        if not all(_reachable(context, resource[key]) for key in keys.get(kind, ()) if key in resource):
+        if not all(_reachable(context, resource[key], key) for key in keys.get(kind, ()) if key in resource):
             message = f"TOOL_NOT_ACCESSIBLE: {name} ({kind}) - its object does not exist or is not authorized"
             warnings[name] = {"code": "399569", "message": message}
     if warnings and (spec.get("orchestration") or {}).get("tool_not_accessible") in ("reject", "legacy"):

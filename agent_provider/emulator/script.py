@@ -46,6 +46,9 @@ class Readings(ScriptPart):
     drops_base_versions: bool = True
     tags_survive_replace: bool = False
     runs_need_warehouse: bool = False
+    reads_yaml_by: Literal["select", "call"] = "select"
+    alter_takes_extension: bool = True
+    yaml_edition: int = 1
 
 
 class Latency(ScriptPart):
@@ -54,6 +57,8 @@ class Latency(ScriptPart):
     login: float = 0
     statement: float = 0
     run: float = 0
+    # For creating or altering a semantic view. None means `statement`.
+    view: float | None = None
 
 
 class Fault(Rule):
@@ -73,6 +78,8 @@ class SemanticView(ScriptPart):
     queries: list[str] = []
     # Those that its dimensions use.
     search_services: list[str] = []
+    # Any text. What is read of the view changes with it.
+    definition: str = ""
 
 
 class Script(Answers):
@@ -93,6 +100,9 @@ class Script(Answers):
     read_only: list[str] = []
     grants: list[str] = ["GRANT DATABASE ROLE SNOWFLAKE.CORTEX_USER TO ROLE PUBLIC"]
     semantic_views: dict[str, SemanticView] = {}
+    managed_schemas: list[str] = []
+    future_grants: dict[str, list[str]] = {}
+    staged_files: dict[str, str] = {}
     views: list[str] = []
     signatures: dict[str, list[str]] = {}
     tag_values: dict[str, list[str]] = {}
@@ -124,12 +134,15 @@ class Script(Answers):
         except (OSError, yaml.YAMLError) as error:
             raise SetupError(f"{path}: cannot read the emulator's script: {error}") from None
 
+    def hides(self, roles: set[str], *parts: str) -> bool:
+        if any(part.endswith(_ABSENT) for part in parts):
+            return True
+        names = {".".join(parts[:length]) for length in range(1, len(parts) + 1)}
+        return bool(names & set(self.missing)) or all(names & set(self.denied.get(role, ())) for role in roles)
+
     def can_see(self, roles: set[str], *parts: str) -> bool:
         """A schema that `objects` mentions holds only those. Anything else exists unless it is `missing`."""
-        if any(part.endswith(_ABSENT) for part in parts):
-            return False
-        names = {".".join(parts[:length]) for length in range(1, len(parts) + 1)}
-        if names & set(self.missing) or all(names & set(self.denied.get(role, ())) for role in roles):
+        if self.hides(roles, *parts):
             return False
         if len(parts) < 3:
             return True

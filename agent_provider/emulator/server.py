@@ -16,7 +16,7 @@ from agent_provider.emulator.protocol import Blocked, Disconnected, Json, Servic
 from agent_provider.emulator.runs import served_spec
 from agent_provider.emulator.script import Script, SetupError
 from agent_provider.emulator.statements import execute
-from agent_provider.emulator.store import Store, StoredAgent
+from agent_provider.emulator.store import Name, Store, StoredAgent, StoredView
 
 _LOOPBACK = "127.0.0.1"
 
@@ -114,6 +114,14 @@ class Emulator(Service):
     def agent(self, name: str) -> StoredAgent | None:
         with self.lock:
             return self.store.get(Statement(name).name())
+
+    def view(self, name: str) -> StoredView | None:
+        with self.lock:
+            return self.store.view(Statement(name).name())
+
+    def views(self) -> list[Name]:
+        with self.lock:
+            return [name for name, head in self.store.view_heads().items() if head]
 
     def served(self, name: str) -> Any:
         """The spec that users of this agent get."""

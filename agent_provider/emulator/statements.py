@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from agent_provider.emulator import files, queries, reads, roles, sessions, tags, writes
+from agent_provider.emulator import files, queries, reads, roles, sessions, tags, view_reads, view_writes, writes
 from agent_provider.emulator.context import Context, Rows
 from agent_provider.emulator.lexer import Refusal, Statement
 
@@ -20,6 +20,17 @@ def _change_grant(context: Context, statement: Statement, *, granting: bool) -> 
 
 # A longer phrase comes before one that it starts with.
 _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
+    "CREATE SEMANTIC VIEW": view_writes.create,
+    "CREATE OR REPLACE SEMANTIC VIEW": partial(view_writes.create, mode="replace"),
+    "CREATE OR ALTER SEMANTIC VIEW": partial(view_writes.create, mode="alter"),
+    "CALL SYSTEM$CREATE_SEMANTIC_VIEW_FROM_YAML (": view_writes.create_from_yaml,
+    "ALTER SEMANTIC VIEW": view_writes.alter,
+    "DROP SEMANTIC VIEW": view_writes.drop,
+    f"SELECT {view_reads.READ_YAML} (": partial(view_reads.read_yaml, verb="select"),
+    f"CALL {view_reads.READ_YAML} (": partial(view_reads.read_yaml, verb="call"),
+    "DESCRIBE SEMANTIC VIEW": view_reads.describe,
+    "SHOW SEMANTIC VIEWS": view_reads.show,
+    "SHOW GRANTS ON SEMANTIC VIEW": view_reads.show_grants,
     "CREATE": writes.create,
     "ALTER AGENT": writes.alter,
     "ALTER SNOWFLAKE INTELLIGENCE": writes.change_listing,
@@ -32,7 +43,6 @@ _HANDLERS: dict[str, Callable[[Context, Statement], Rows]] = {
     "SHOW VERSIONS IN AGENT": reads.show_versions,
     "SHOW GRANTS ON AGENT": reads.show_grants,
     "SHOW GRANTS TO ROLE": roles.show_grants_to,
-    "DESCRIBE SEMANTIC VIEW": reads.describe_semantic_view,
     "SHOW AGENTS": reads.show_agents,
     "SHOW PARAMETERS LIKE": sessions.show_parameters,
     "DESCRIBE USER": sessions.describe_user,

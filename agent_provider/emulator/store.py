@@ -1,8 +1,8 @@
-"""The account's agents and other grants, one SQLite row each, so that every statement is saved whole or not at all."""
+"""Agents, views and other grants, one SQLite row each, so that every statement is saved whole or not at all."""
 
 import json
 import sqlite3
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from agent_provider.emulator.privileges import ROLE_KINDS, StoredGrant
 from agent_provider.emulator.script import SetupError
 
-FORMAT = 2
+FORMAT = 3
 
 Name = tuple[str, ...]
 
@@ -33,23 +33,46 @@ class StoredVersion:
 
 
 @dataclass
-class StoredAgent:
-    """Specs are JSON text. A grant is [privilege, kind of grantee, grantee], and a tag [*name, value]."""
+class Owned:
+    """A grant is [privilege, kind of grantee, grantee], and a tag [*name, value]."""
 
     name: Name
     owner: str
+    _: KW_ONLY
+    comment: str | None = None
+    grants: list[list[str]] = field(default_factory=list)
+    tags: list[list[str]] = field(default_factory=list)
+    created_on: str = field(default_factory=_now)
+
+    def allows(self, roles: set[str], *privileges: str) -> bool:
+        """Whether these roles own it or hold one of the privileges."""
+        return self.owner in roles or any(
+            privilege in privileges and kind in ("ROLE", "DATABASE_ROLE") and grantee in roles
+            for privilege, kind, grantee in self.grants
+        )
+
+
+@dataclass
+class StoredView(Owned):
+    """`definition` is as it was sent, in the `form` ddl or yaml. `model` is what is read back, less the name."""
+
+    form: str = "ddl"
+    definition: str = ""
+    model: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class StoredAgent(Owned):
+    """Specs are JSON text."""
+
     live: str | None
     versions: list[StoredVersion]
-    comment: str | None = None
     profile: str | None = None
     secure: bool = False
     default: str = "LAST"
     commits: int = 1
-    grants: list[list[str]] = field(default_factory=list)
     listed: bool = False
-    created_on: str = field(default_factory=_now)
     live_alias: str | None = None
-    tags: list[list[str]] = field(default_factory=list)
 
     def version(self, label: str) -> StoredVersion | None:
         """Find a version by name, alias or shortcut. Only an alias is sensitive to letter case."""
@@ -62,13 +85,6 @@ class StoredAgent:
     def default_spec(self) -> str | None:
         version = self.version("DEFAULT")
         return version.spec if version else None
-
-    def allows(self, roles: set[str], *privileges: str) -> bool:
-        """Whether these roles own the agent or hold one of the privileges."""
-        return self.owner in roles or any(
-            privilege in privileges and kind in ("ROLE", "DATABASE_ROLE") and grantee in roles
-            for privilege, kind, grantee in self.grants
-        )
 
 
 def _restore(text: str) -> StoredAgent:
@@ -91,6 +107,7 @@ class Store:
             self._db.executescript(
                 f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT};
                 CREATE TABLE IF NOT EXISTS agents (name TEXT, dropped INT, body TEXT, PRIMARY KEY (name, dropped));
+                CREATE TABLE IF NOT EXISTS views (name TEXT PRIMARY KEY, head TEXT, body TEXT);
                 CREATE TABLE IF NOT EXISTS grants (of_role INT, body TEXT, held INT, PRIMARY KEY (of_role, body))"""
             )
         except (OSError, sqlite3.Error) as error:
@@ -113,6 +130,29 @@ class Store:
     def set_dropped(self, name: Name, dropped: bool) -> None:
         query = "UPDATE OR REPLACE agents SET dropped = ? WHERE name = ? AND dropped = ?"
         self._db.execute(query, (dropped, json.dumps(name), not dropped))
+
+    def view(self, name: Name) -> StoredView | None:
+        query = "SELECT head, body FROM views WHERE name = ? AND head IS NOT NULL"
+        row = self._db.execute(query, (json.dumps(name),)).fetchone()
+        return StoredView(name, **json.loads(row[0]), **json.loads(row[1])) if row else None
+
+    def knows_view(self, name: Name) -> bool:
+        """Whether a statement has created or dropped it. If so, the script no longer says whether it exists."""
+        return bool(self._db.execute("SELECT 1 FROM views WHERE name = ?", (json.dumps(name),)).fetchone())
+
+    def view_heads(self) -> dict[Name, Owned | None]:
+        """Every view less its definition, which a listing should not pay for. None for one that was dropped."""
+        rows = self._db.execute("SELECT name, head FROM views ORDER BY name")
+        heads = ((tuple(json.loads(name)), head) for name, head in rows)
+        return {name: Owned(name, **json.loads(head)) if head else None for name, head in heads}
+
+    def put_view(self, view: StoredView) -> None:
+        head = dict(vars(view))
+        name, body = head.pop("name"), {key: head.pop(key) for key in ("form", "definition", "model")}
+        self._db.execute("REPLACE INTO views VALUES (?, ?, ?)", [json.dumps(each) for each in (name, head, body)])
+
+    def drop_view(self, name: Name) -> None:
+        self._db.execute("REPLACE INTO views VALUES (?, NULL, NULL)", (json.dumps(name),))
 
     def grants(self, *, of_roles_only: bool) -> dict[StoredGrant, bool]:
         """Those that a statement has given or, if false, taken away."""

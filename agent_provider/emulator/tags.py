@@ -1,24 +1,23 @@
-"""An agent's tags: setting them, and reading them with TAG_REFERENCES."""
+"""Setting tags, and reading an agent's with TAG_REFERENCES."""
 
 from agent_provider.emulator.context import Context, Rows, invalid, not_found
 from agent_provider.emulator.lexer import Refusal, Statement
-from agent_provider.emulator.store import Name, StoredAgent
+from agent_provider.emulator.store import Name, Owned, StoredAgent
 
 _MAX_VALUE = 256
 _COLUMNS = ("TAG_DATABASE", "TAG_SCHEMA", "TAG_NAME", "TAG_VALUE", "LEVEL", "APPLY_METHOD")
 _COLUMNS_OF_OBJECT = ("OBJECT_DATABASE", "OBJECT_SCHEMA", "OBJECT_NAME", "DOMAIN")
 
 
-def change(context: Context, statement: Statement, agent: StoredAgent, *, setting: bool) -> None:
-    context.agent(agent.name, "OWNERSHIP")
+def change(context: Context, statement: Statement, holder: Owned, *, setting: bool) -> None:
     while True:
         tag = statement.name()
         if len(tag) != 3 or not context.can_see(*tag):
             raise not_found("Tag", tag)
-        agent.tags = [other for other in agent.tags if tuple(other[:3]) != tag]
+        holder.tags = [other for other in holder.tags if tuple(other[:3]) != tag]
         if setting:
             statement.expect("=")
-            agent.tags.append([*tag, _allowed(context, tag, statement.text())])
+            holder.tags.append([*tag, _allowed(context, tag, statement.text())])
         if not statement.accept(","):
             return
 
@@ -40,7 +39,7 @@ def references(context: Context, statement: Statement) -> Rows:
     statement.expect("FROM TABLE (")
     database = statement.name()[0]
     statement.expect("(")
-    name = context.agent_name(Statement(statement.text()))
+    name = context.object_name(Statement(statement.text()))
     statement.expect(",")
     domain = statement.text()
     statement.expect(") )")

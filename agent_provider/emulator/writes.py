@@ -3,14 +3,10 @@
 import re
 
 from agent_provider.emulator import tags
-from agent_provider.emulator.context import AGENT_PRIVILEGES, DONE, Context, Rows, forbidden, invalid, not_found
+from agent_provider.emulator.context import AGENT_PRIVILEGES, DONE, Context, Rows, exists, forbidden, invalid, not_found
 from agent_provider.emulator.lexer import Refusal, Statement
 from agent_provider.emulator.specs import accept_profile, accept_spec
-from agent_provider.emulator.store import Name, StoredAgent, StoredVersion
-
-
-def _exists(name: Name) -> Refusal:
-    return Refusal(2002, "42710", f"SQL compilation error:\nObject '{'.'.join(name)}' already exists.")
+from agent_provider.emulator.store import StoredAgent, StoredVersion
 
 
 def _property(statement: Statement, agent: StoredAgent) -> bool:
@@ -29,7 +25,7 @@ def create(context: Context, statement: Statement) -> Rows:
     secure = statement.accept("SECURE")
     statement.expect("AGENT")
     if_absent = not replace and statement.accept("IF NOT EXISTS")
-    name = context.agent_name(statement)
+    name = context.object_name(statement)
     agent = StoredAgent(name, context.role, None, [], secure=secure)
     statement.accept("WITH")
     while _property(statement, agent):
@@ -46,7 +42,7 @@ def create(context: Context, statement: Statement) -> Rows:
     if old and if_absent:
         return DONE
     if old and not replace:
-        raise _exists(name)
+        raise exists(name)
     if old and not old.allows(context.roles):
         raise forbidden("agent", name)
     if old:
@@ -62,7 +58,7 @@ def create(context: Context, statement: Statement) -> Rows:
 
 def drop(context: Context, statement: Statement) -> Rows:
     if_exists = statement.accept("IF EXISTS")
-    name = context.agent_name(statement)
+    name = context.object_name(statement)
     statement.end()
     if not (if_exists and context.visible(name) is None):
         context.agent(name, "MODIFY")
@@ -72,26 +68,27 @@ def drop(context: Context, statement: Statement) -> Rows:
 
 
 def undrop(context: Context, statement: Statement) -> Rows:
-    name = context.agent_name(statement)
+    name = context.object_name(statement)
     statement.end()
     agent = context.store.get(name, dropped=True)
     if agent is None or not agent.allows(context.roles, "MODIFY"):
         raise not_found("Agent", name)
     if context.store.get(name):
-        raise _exists(name)
+        raise exists(name)
     context.store.set_dropped(name, False)
     agent.listed = False
     return context.save(agent)
 
 
 def alter(context: Context, statement: Statement) -> Rows:
-    agent = context.agent(context.agent_name(statement), "MODIFY")
+    agent = context.agent(context.object_name(statement), "MODIFY")
     of_versions = ("MODIFY LIVE VERSION SET", "MODIFY VERSION", "COMMIT", "DROP VERSION", "ADD LIVE VERSION FROM LAST")
     action = statement.expect("SET TAG", "UNSET TAG", "SET", *of_versions)
     if agent.name in context.temporary and action in of_versions[1:]:
         raise invalid("A temporary agent has only a live version.")
     match action:
         case "SET TAG" | "UNSET TAG":
+            context.agent(agent.name, "OWNERSHIP")
             tags.change(context, statement, agent, setting=action == "SET TAG")
         case "DROP VERSION":
             _drop_version(context, statement.identifier(), agent)
@@ -190,7 +187,7 @@ def _free_alias(context: Context, statement: Statement, agent: StoredAgent, take
 def change_grant(context: Context, statement: Statement, *, granting: bool) -> Rows:
     privilege = statement.expect(*AGENT_PRIVILEGES, *(["OWNERSHIP"] if granting else []))
     statement.expect("ON AGENT")
-    agent = context.agent(context.agent_name(statement), "OWNERSHIP")
+    agent = context.agent(context.object_name(statement), "OWNERSHIP")
     statement.expect("TO" if granting else "FROM")
     kind = statement.expect("ROLE", "DATABASE ROLE", "APPLICATION ROLE")
     grantee = statement.name()
@@ -212,7 +209,7 @@ def change_listing(context: Context, statement: Statement) -> Rows:
     if target != context.script.intelligence:
         raise not_found("Snowflake Intelligence", (target,))
     adding = statement.expect("ADD AGENT", "DROP AGENT") == "ADD AGENT"
-    agent = context.agent(context.agent_name(statement), "USAGE")
+    agent = context.agent(context.object_name(statement), "USAGE")
     statement.end()
     if not context.can_see(target):
         raise forbidden("snowflake intelligence", (target,))
