@@ -36,9 +36,19 @@ def test_a_deploy_ends_with_the_status(tmp_path):
     assert (code, up[:2], status) == (1, ["pulumi", "up"], ["cortex-agents", "status", "--stack", "prod", "--check"])
 
 
-def test_the_nightly_task_asks_the_cases_also_after_drift_and_then_fails(tmp_path):
-    code, calls = run_step(tmp_path, "pulumi.yml", "task", "Run", TASK="watch", fails="status")
-    assert (code, [call[1] for call in calls]) == (1, ["status", "smoke"])
+@pytest.mark.parametrize(("fails", "kept"), [("status", "new"), ("eval", "old")])
+def test_the_nightly_task_asks_the_golden_sets_also_after_drift_and_keeps_only_a_green_report(tmp_path, fails, kept):
+    (tmp_path / "last-green.json").write_text("old")
+    (tmp_path / "report.json").write_text("new")
+    code, (status, asked) = run_step(tmp_path, "pulumi.yml", "task", "Run", TASK="watch", fails=fails)
+    assert (code, status[1], (tmp_path / "last-green.json").read_text()) == (1, "status", kept)
+    assert " ".join(asked[1:]) == "eval --stack prod --deployed --baseline last-green.json --json report.json"
+
+
+def test_the_first_night_has_no_baseline(tmp_path):
+    (tmp_path / "report.json").write_text("new")
+    code, (_, asked) = run_step(tmp_path, "pulumi.yml", "task", "Run", TASK="watch")
+    assert (code, "--baseline" in asked, (tmp_path / "last-green.json").read_text()) == (0, False, "new")
 
 
 TYPED = '"My agent"; $(echo x) *'

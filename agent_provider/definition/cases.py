@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from agent_provider.definition.spec import Json
+from agent_provider.definition.spec import Json, digest
 
 DEFAULT_ATTEMPTS = 2
 DEFAULT_TIMEOUT_SECONDS = 300
@@ -50,6 +50,11 @@ class Case:
     role: str | None = None
     attempts: int = DEFAULT_ATTEMPTS
     timeout: int = DEFAULT_TIMEOUT_SECONDS
+
+    @property
+    def id(self) -> str:
+        """The same while the case asks and expects the same, whatever its name."""
+        return digest(self.to_data())
 
     @property
     def checks(self) -> frozenset[tuple[str, str | float]]:

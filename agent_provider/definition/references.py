@@ -1,7 +1,8 @@
 """The Snowflake objects that a spec points at."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -47,6 +48,24 @@ def references(agent: Name, spec: Json) -> dict[Path, Target]:
 def called_agents(agent: Name, spec: Json) -> dict[Name, Path]:
     found = references(agent, spec).items()
     return {Name(*target.parts): path for path, target in found if target.kind == Kind.AGENT and target.parts}
+
+
+def views_read(agent: Name, spec: Json) -> set[Name]:
+    return set(_view_paths(agent, spec).values())
+
+
+def pointed_at(agent: Name, spec: Json, stand_ins: Mapping[Name, Name]) -> Json:
+    """The spec, with other semantic views in place of these."""
+    pointed = deepcopy(spec)
+    for (section, tool, key), view in _view_paths(agent, spec).items():
+        if view in stand_ins:
+            pointed[str(section)][tool][key] = str(stand_ins[view])
+    return pointed
+
+
+def _view_paths(agent: Name, spec: Json) -> dict[Path, Name]:
+    found = references(agent, spec).items()
+    return {path: Name(*target.parts) for path, target in found if target.kind == Kind.SEMANTIC_VIEW and target.parts}
 
 
 def _resolve(agent: Name, kind: Kind, text: str) -> Target:

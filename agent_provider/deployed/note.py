@@ -36,6 +36,8 @@ class Provenance(NamedTuple):
     dirty: bool = False
     by: str = ""
     tests: str = ""
+    # What its semantic views and staged files were like when it was tested, as reads.py sums that up.
+    reads: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Note:
 
     @property
     def label(self) -> str:
-        """Under 500 bytes, whatever the names."""
+        """Under 640 bytes, whatever the names and however much the agent reads."""
         return labels.write(
             {
                 self.origin: self.spec_id or _UNNAMED,
@@ -85,6 +87,7 @@ class Note:
                 "dirty": "yes" if self.provenance.dirty else "",
                 "by": labels.shortened(self.provenance.by, 48),
                 "tests": labels.shortened(self.provenance.tests, 60),
+                "reads": self.provenance.reads,
                 "from": str(self.served_before or ""),
                 "of": self.rolled_back_spec_id,
                 "edit": "yes" if self.hand_made else "",
@@ -112,7 +115,7 @@ def read_note(comment: str) -> Note | None:
         stack=fields.get("id", ""),
         stack_name=fields.get("name", ""),
         provenance=Provenance(
-            fields.get("commit", ""), "dirty" in fields, fields.get("by", ""), fields.get("tests", "")
+            fields.get("commit", ""), "dirty" in fields, *(fields.get(key, "") for key in ("by", "tests", "reads"))
         ),
         hand_made="edit" in fields,
         served_before=number("from"),

@@ -18,6 +18,8 @@ class AgentOutcome(NamedTuple):
     compared: bool = False
     # Why there is no report, such as a spec that Snowflake refused.
     error: str = ""
+    # What else a reader needs, such as the views that have changed. These can hold users' names.
+    remarks: Sequence[str] = ()
 
     @property
     def passed(self) -> bool:
@@ -48,7 +50,7 @@ class AgentOutcome(NamedTuple):
             found.append(
                 f"Compared with the deployed agent: {changes.count('fixed')} fixed, {changes.count('broke')} broke."
             )
-        return found
+        return [*found, *self.remarks]
 
     @property
     def rows(self) -> list["CaseRow"]:

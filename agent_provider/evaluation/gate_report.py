@@ -56,6 +56,8 @@ class GateReport:
     # For the command that a stopped release suggests.
     agent: str = "AGENT"
     stack: str = ""
+    # What it means here that a case has regressed.
+    regression: str = "The deployed agent passes, and the new spec never does"
 
     @property
     def smoke(self) -> list[Result]:
@@ -131,7 +133,7 @@ class GateReport:
                 evals.standing(Standing.MISSED) + evals.standing(Standing.FLAKY),
             )
         if regressed := evals.standing(Standing.REGRESSED):
-            found = f"{len(regressed):,} regressed. The deployed agent passes, and the new spec never does"
+            found = f"{len(regressed):,} regressed. {self.regression}"
             yield f"The evals fail rule 2, no case breaks: {found}", regressed
 
     def explain(self, *, reveal_answers: bool) -> str:

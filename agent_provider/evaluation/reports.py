@@ -50,8 +50,9 @@ def eval_json(outcomes: Sequence[AgentOutcome], reveal: bool) -> str:
         return [each.summary() | (each.confidential() | {"sql": each.sql} if reveal else {}) for each in results]
 
     def case(row: CaseRow) -> dict[str, object]:
-        head = {"name": row.trial.case.name, "kind": row.kind, "standing": row.standing, "change": row.change or None}
-        return head | {"attempts": attempts(row.trial.attempts), "deployed": attempts(row.trial.deployed)}
+        head = {"name": row.trial.case.name, "id": row.trial.case.id, "kind": row.kind}
+        tries = {"attempts": attempts(row.trial.attempts), "deployed": attempts(row.trial.deployed)}
+        return {**head, "standing": row.standing, "change": row.change or None, **tries}
 
     report = {
         outcome.name: {
@@ -80,9 +81,8 @@ def eval_junit(outcomes: Sequence[AgentOutcome], reveal: bool) -> str:
             yield replace(result, case=f"evals: {result.case}", verdict=verdict)
         if report.evals:
             failures = [heading for heading, _ in report.broken_rules()]
-            yield Result(
-                "evals as a whole", Verdict.FAILED if failures else Verdict.PASSED, failures or outcome.findings
-            )
+            reasons = [*failures, *outcome.remarks] if failures else outcome.findings
+            yield Result("evals as a whole", Verdict.FAILED if failures else Verdict.PASSED, reasons)
 
     return as_junit({outcome.name: list(results(outcome)) for outcome in outcomes}, reveal)
 
@@ -99,7 +99,7 @@ def eval_markdown(outcomes: Sequence[AgentOutcome], reveal: bool, code: Callable
 
 def _markdown_lines(outcome: AgentOutcome, reveal: bool, code: Callable[[str], str]) -> Iterator[str]:
     yield from ("", f"### {code(outcome.name)}: {outcome.verdict}", "")
-    yield from (f"- {code(text) if text == outcome.error else text}" for text in outcome.findings)
+    yield from (f"- {code(text) if text in (outcome.error, *outcome.remarks) else text}" for text in outcome.findings)
     if sides := outcome.sides:
         yield from ("", f"| {' | '.join(SIDE_COLUMNS)} |", "|---|--:|--:|--:|")
         for name, *figures in (side.cells for side in sides):

@@ -4,7 +4,7 @@ A model is not deterministic. "All must pass" would block good releases, and "re
 ones through. So the share of answers that pass must be high enough, and no case may go from working to never working.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
@@ -114,29 +114,47 @@ class SetOutcome:
 
 
 Ask = Callable[[Case], Result]
+# By a case's id, whether it passed in an earlier report.
+Baseline = Mapping[str, bool]
 ForEach = Callable[[Callable[[Trial], None], Sequence[Trial]], object]
 
 
-def judge_set(evals: GoldenSet, ask: Ask, ask_deployed: Ask | None, for_each: ForEach) -> SetOutcome:
-    """`for_each` may work on the trials all at once."""
+def judge_set(evals: GoldenSet, ask: Ask, before: Ask | Baseline | None, for_each: ForEach) -> SetOutcome:
+    """`before` tells the second rule what used to work: it asks the deployed agent, or is an earlier report.
+
+    `for_each` may work on the trials all at once.
+    """
     trials = [Trial(case) for case in evals.cases]
     for rounds in range(1, MAX_ROUNDS + 1):
         for_each(lambda trial: trial.attempts.append(ask(trial.case)), trials)
         outcome = SetOutcome(trials, evals.pass_rate, rounds)
         if any(trial.is_broken for trial in trials) or not outcome.too_close_to_call:
             break
-    if ask_deployed and outcome.passed:
-        for_each(lambda trial: _look_into(trial, ask, ask_deployed), outcome.standing(Standing.MISSED))
+    missed, passed = outcome.standing(Standing.MISSED), outcome.passed
+    if isinstance(before, Mapping):
+        # Once the set has failed, more tries would cost runs and change no verdict.
+        for_each(lambda trial: _hold_to(before, trial, ask, 2 * TRIES if passed else 0), missed)
+    elif before and passed:
+        for_each(lambda trial: _look_into(trial, ask, before), missed)
     return outcome
 
 
-def _look_into(trial: Trial, ask: Ask, ask_deployed: Ask) -> None:
-    def settled_within(tries: int) -> bool:
-        while len(trial.attempts) < tries and not (trial.has_passed or trial.is_broken):
-            trial.attempts.append(ask(trial.case))
-        return trial.has_passed or trial.is_broken
+def _settled_within(tries: int, trial: Trial, ask: Ask) -> bool:
+    while len(trial.attempts) < tries and not (trial.has_passed or trial.is_broken):
+        trial.attempts.append(ask(trial.case))
+    return trial.has_passed or trial.is_broken
 
-    if settled_within(TRIES):
+
+def _hold_to(baseline: Baseline, trial: Trial, ask: Ask, tries: int) -> None:
+    passed = baseline.get(trial.case.id)
+    if passed is False:
+        trial.finding = Standing.STILL_FAILING
+    elif passed and not _settled_within(tries, trial, ask):
+        trial.finding = Standing.REGRESSED
+
+
+def _look_into(trial: Trial, ask: Ask, ask_deployed: Ask) -> None:
+    if _settled_within(TRIES, trial, ask):
         return
     passes = 0
     while passes < DEPLOYED_PASSES and len(trial.deployed) - passes <= TRIES - DEPLOYED_PASSES:
@@ -147,7 +165,7 @@ def _look_into(trial: Trial, ask: Ask, ask_deployed: Ask) -> None:
             return
     if passes < DEPLOYED_PASSES:
         trial.finding = Standing.STILL_FAILING
-    elif not settled_within(2 * TRIES):
+    elif not _settled_within(2 * TRIES, trial, ask):
         trial.finding = Standing.REGRESSED
 
 

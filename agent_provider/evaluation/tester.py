@@ -1,17 +1,18 @@
 """What a release and the commands ask of this folder: the gate, and cases asked of a deployed agent."""
 
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.cases import Case, GoldenSet
 from agent_provider.definition.names import Name, spell
+from agent_provider.definition.references import pointed_at
 from agent_provider.definition.spec import Json
 from agent_provider.evaluation.asking import Asker
 from agent_provider.evaluation.gate_report import GateReport as GateReport
-from agent_provider.evaluation.rules import Trial, judge_set
+from agent_provider.evaluation.rules import Ask, Baseline, Trial, judge_set
 from agent_provider.evaluation.targets import CandidateAgent, DeployedAgent, Respondent
 from agent_provider.evaluation.verdict import Result
 from agent_provider.snowflake.account import Account
@@ -53,10 +54,13 @@ class Tester:
     # Told how far the tests have come, such as "3 of 8 passed".
     progress: Callable[[str], None] = lambda _: None
 
-    def gate(self, agent: Definition, *, deployed: bool, compare: bool = False) -> GateReport:
+    def gate(
+        self, agent: Definition, *, deployed: bool, compare: bool = False, stand_ins: Mapping[Name, Name] = {}
+    ) -> GateReport:
         """Try a spec on temporary copies. `deployed` says whether the real agent exists.
 
-        With `compare`, the real agent is asked every case too, which changes no verdict.
+        With `compare`, the real agent is asked every case too, which changes no verdict. The copies read the
+        semantic views that `stand_ins` gives, in place of those that the spec names.
         """
         asker = self._asker()
         find_real = once(lambda: DeployedAgent.find(self.account, agent.name, agent.spec))
@@ -65,7 +69,8 @@ class Tester:
             return asker.attempt(find_real() or DeployedAgent(self.account, agent.name, agent.spec), case)
 
         cases = [*agent.cases, *self._evals(agent).cases] if compare and deployed else []
-        with CandidateAgent(self.copies, agent.name, agent.spec) as candidate:
+        spec = pointed_at(agent.name, agent.spec, stand_ins)
+        with CandidateAgent(self.copies, agent.name, spec) as candidate:
             report, firsts = together(
                 lambda: self._test(asker, candidate, agent, ask_real if deployed else None),
                 lambda: map_at_once(ask_real, cases),
@@ -77,11 +82,13 @@ class Tester:
                 trial.deployed.append(ask_real(trial.case))
 
         map_at_once(lambda pair: complete(*pair), zip(report.trials, firsts, strict=False))
-        return report
+        on_other_views = "The deployed agent passes, and with the changed view it never does"
+        return report if spec == agent.spec else replace(report, regression=on_other_views)
 
-    def audit(self, agent: Definition, real: DeployedAgent) -> GateReport:
-        """Hold the deployed agent to the gate's standard. With nothing to compare it to, rule 2 does not apply."""
-        return self._test(self._asker(), real, agent, None)
+    def audit(self, agent: Definition, real: DeployedAgent, baseline: Baseline | None = None) -> GateReport:
+        """Hold the deployed agent to the gate's standard. Rule 2 applies only if there is a baseline."""
+        report = self._test(self._asker(), real, agent, baseline)
+        return replace(report, regression="The agent passed in the baseline, and now never does")
 
     def ask_deployed(self, agent: Name, spec: Json, cases: Sequence[Case]) -> list[Result]:
         """Only the spec's tools, their resources and its MCP servers are looked at."""
@@ -94,9 +101,7 @@ class Tester:
     def _evals(self, agent: Definition) -> GoldenSet:
         return agent.evals if self.options.evals else GoldenSet()
 
-    def _test(
-        self, asker: Asker, tested: Respondent, agent: Definition, ask_real: Callable[[Case], Result] | None
-    ) -> GateReport:
+    def _test(self, asker: Asker, tested: Respondent, agent: Definition, before: Ask | Baseline | None) -> GateReport:
         evals = self._evals(agent)
         tally = _Tally(len(agent.cases) + len(evals.cases), self.progress)
 
@@ -105,7 +110,7 @@ class Tester:
 
         smoke, outcome = together(
             lambda: map_at_once(partial(_smoke, asker, tested, tally), agent.cases),
-            lambda: judge_set(evals, ask, ask_real, map_at_once) if evals.cases else None,
+            lambda: judge_set(evals, ask, before, map_at_once) if evals.cases else None,
         )
         return GateReport(smoke, outcome, spell(agent.name.name), self.stack)
 

@@ -31,8 +31,8 @@ class Goal:
     # What state says that the file declared. It makes up for a mark that was lost or cut short.
     declared_before: frozenset[str] = frozenset()
 
-    def tested(self, outcome: str) -> "Goal":
-        return replace(self, note=replace(self.note, provenance=self.note.provenance._replace(tests=outcome)))
+    def noting(self, **facts: Any) -> "Goal":
+        return replace(self, note=replace(self.note, provenance=self.note.provenance._replace(**facts)))
 
 
 def plan(goal: Goal, picture: Picture | None) -> list[Step]:

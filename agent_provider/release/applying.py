@@ -70,7 +70,7 @@ def _write_and_probe(prepared: Prepared, planned: Plan, tools: Tools) -> tuple[P
         tester = tools.tester(request, request.options, "live, probing", may_cancel=not planned)
         results = probing.probe(tester, goal.definition, choice, after.last.name, tools.reporter)
         if not (choice.gate or choice.excused):
-            goal = goal.tested(f"no gate, {tally(results)}")
+            goal = goal.noting(tests=f"no gate, {tally(results)}")
         after = _read_back(prepared, is_last=True, like=after)
     _write_labels(prepared, goal, after, Progress.FINISHED)
     editor.tell_of_kept_drafts(before, after)

@@ -10,6 +10,7 @@ from functools import partial
 
 from agent_provider.definition.properties import LISTING, SHARED, TAGS, declared_by, keys_in_use
 from agent_provider.definition.references import references
+from agent_provider.deployed import reads
 from agent_provider.deployed.edits import edits
 from agent_provider.deployed.note import Note, Origin, Provenance
 from agent_provider.deployed.picture import Picture
@@ -24,7 +25,7 @@ from agent_provider.release.editor import Editor
 from agent_provider.release.provenance import releaser
 from agent_provider.release.refreshing import require_gone
 from agent_provider.release.request import Request, Tools
-from agent_provider.snowflake import catalog, looking, sql
+from agent_provider.snowflake import catalog, fingerprints, looking, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import map_at_once, together
 from agent_provider.snowflake.session import Refused
@@ -66,11 +67,13 @@ def prepare(request: Request, tools: Tools) -> Prepared:
     writes_spec = any(isinstance(step, steps.ChangesAnswers) for step in planner.plan(goal, picture))
     choice = _choose(request, picture, tools, writes_spec=writes_spec)
     _check_spec(request, choice, tools, writes_spec=writes_spec)
+    if choice.move in (Move.NEW_SPEC, Move.WAY_BACK):
+        goal = goal.noting(reads=_reads(request, account))
     report = _gate(request, choice, tools, deployed=picture is not None) if choice.gate else None
     if report:
         picture = look_for_edits(request, editor, picture)  # The gate is slow, and people work meanwhile.
     tests = report.outcome if report else "passed before" if choice.move == Move.WAY_BACK else "untested"
-    return Prepared(request, goal.tested(tests), editor, picture, choice, report)
+    return Prepared(request, goal.noting(tests=tests), editor, picture, choice, report)
 
 
 def look_for_edits(request: Request, editor: Editor, earlier: Picture | None) -> Picture | None:
@@ -95,7 +98,8 @@ def _prefetch(request: Request, tools: Tools) -> None:
     chores: list[Callable[[], object]] = [lambda: account.require(request.account), tools.deployment.checkout]
     if record is None or record.definition.spec_id != desired.spec_id:
         roles = {case.role for case in desired.cases if case.role and request.options.gate}
-        chores += [lambda: _missing_objects(request, account), *(partial(log_in_early, role) for role in roles)]
+        chores += [partial(_missing_objects, request, account), partial(_reads, request, account)]
+        chores += [partial(log_in_early, role) for role in roles]
     map_at_once(lambda chore: chore(), chores)
 
 
@@ -145,6 +149,11 @@ def _choose(request: Request, picture: Picture | None, tools: Tools, *, writes_s
     callees = Callees(released, not tools.deployment.ways_back.isdisjoint(now.values()))
     cases, earlier = gating.compare_cases(move, desired, record), record.definition.cases if record else ()
     return gating.choose_tests(move, cases, desired, request.options, callees, earlier)
+
+
+def _reads(request: Request, account: Account) -> str:
+    objects = reads.objects_read(request.definition.name, request.definition.spec)
+    return reads.summarise(objects, fingerprints.of(account, objects))
 
 
 def _missing_objects(request: Request, account: Account) -> list[str]:

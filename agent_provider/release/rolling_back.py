@@ -9,13 +9,14 @@ from agent_provider.deployed.evidence import version_name
 from agent_provider.deployed.known_spec import KnownSpec
 from agent_provider.deployed.mark import Mark
 from agent_provider.deployed.picture import Kind, Picture, Version
+from agent_provider.deployed.reads import Doubt
 from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
 from agent_provider.planning.rollback import Rollback, default_target, is_served
 from agent_provider.release.editor import ChangedMeanwhile, Editor
 from agent_provider.release.provenance import releaser
-from agent_provider.snowflake import looking, sql
+from agent_provider.snowflake import fingerprints, looking, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import together
 from agent_provider.snowflake.copies import Copies
@@ -40,6 +41,8 @@ class Proposal:
     picture: Picture
     target: Version
     rollback: Rollback
+    # What the target reads, and may not be as it was when that was tested.
+    doubts: list[Doubt]
 
     @property
     def is_needed(self) -> bool:
@@ -69,7 +72,8 @@ def propose(
         raise _cannot(name, target, "this account does not show it, and its file cannot be downloaded")
     rollback = Rollback.to(target, target.spec.data, picture, mark, releaser(identity.user))
     editor = editor.knowing(target.spec)
-    proposal = Proposal(editor, editor.look_again() if began else picture, target, rollback)
+    doubts = fingerprints.doubts_about(account, name, target)
+    proposal = Proposal(editor, editor.look_again() if began else picture, target, rollback, doubts)
     if proposal.is_needed and not copies.keeps_dollars(name, rollback.spec):
         raise _cannot(name, target, "this account does not store `$$` in a spec as we must send it")
     return proposal

@@ -48,12 +48,7 @@ def forget_listing(account: Account, name: Name) -> None:
     account.lookups.forget(sql.show_listing(intelligence_object(account) or ""))
 
 
-def exists(account: Account, target: Target) -> bool:
-    """One listing serves every object of a kind in a schema.
-
-    A listing stops at 10,000 rows and may be older than an object that this run made, so a miss is asked for by name.
-    """
-
+def _listing(account: Account, statement: str) -> Rows:
     def read(statement: str) -> Rows:
         try:
             return rows_if_visible(account, statement) or []
@@ -62,13 +57,27 @@ def exists(account: Account, target: Target) -> bool:
                 raise
             return []
 
+    return account.lookups.rows(statement, read)
+
+
+def staged_files(account: Account, target: Target) -> Rows:
+    """The file, or all that the folder holds. LIST also gives those whose path only starts the same."""
+    path = target.file.strip("/")
+    return [row for row in _listing(account, sql.show_like(target)) if not path or f"/{path}/" in f"/{row['name']}/"]
+
+
+def exists(account: Account, target: Target) -> bool:
+    """One listing serves every object of a kind in a schema.
+
+    A listing stops at 10,000 rows and may be older than an object that this run made, so a miss is asked for by name.
+    """
+
     def names(statement: str) -> list[str]:
-        return [row["name"] for row in account.lookups.rows(statement, read)]
+        return [row["name"] for row in _listing(account, statement)]
 
     if not target.parts:
         return False
     if target.kind == Kind.STAGE_FILE:
-        file = target.file.strip("/")
-        return not file or any(f"/{file}/" in f"/{name}/" for name in names(sql.show_like(target)))
+        return not target.file.strip("/") or bool(staged_files(account, target))
     *schema, name = target.parts
     return bool(schema and name in names(sql.show_all(target.kind, *schema))) or name in names(sql.show_like(target))

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 
 from agent_provider.definition.names import Name
+from agent_provider.definition.references import Target
 from agent_provider.definition.spec import Json
 from agent_provider.snowflake.concurrency import Memo
 from agent_provider.snowflake.session import Rows
@@ -15,6 +16,7 @@ class Lookups:
         self._listed: dict[Name, bool] = {}
         # The files of committed versions, which never change, by the agent and the row of SHOW VERSIONS.
         self.version_files = Memo[tuple[Name, str, int, str], Json | None]()
+        self.fingerprints = Memo[Target, str]()
         # Set by the first download that the network does not let through. No other is tried in this run.
         self.downloads_blocked = threading.Event()
         # The model that judges in this run, by the models that it was chosen from.

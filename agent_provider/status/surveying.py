@@ -10,10 +10,11 @@ from agent_provider.definition.properties import GRANTS, keys_in_use
 from agent_provider.definition.references import Kind, Target, called_agents
 from agent_provider.deployed.mark import Mark
 from agent_provider.deployed.picture import Picture
+from agent_provider.deployed.reads import Doubt, objects_read
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.stack import Stack
 from agent_provider.planning.record import knowledge_of
-from agent_provider.snowflake import catalog, looking
+from agent_provider.snowflake import catalog, fingerprints, looking
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import map_at_once, together
 from agent_provider.status.assessment import Status, assess
@@ -25,6 +26,8 @@ class Surveyed(NamedTuple):
     picture: Picture | None
     # The agents that it calls, and that cannot be found.
     missing_callees: list[Name]
+    # What it reads, and may not be as it was when the served version was tested.
+    doubts: list[Doubt]
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,13 @@ def survey(account: Account, stack: Stack, stack_name: str) -> Survey:
     def look_at(agent: LoadedAgent) -> Surveyed:
         desired = agent.definition
         keys = keys_in_use(desired) | ({GRANTS.key} if forbidden else set())
-        picture = looking.look(account, desired.name, keys, knowledge_of(None, desired))
+        picture, _ = together(
+            lambda: looking.look(account, desired.name, keys, knowledge_of(None, desired)),
+            lambda: fingerprints.of(account, objects_read(desired.name, desired.spec)),
+        )
+        doubts = fingerprints.doubts_about(account, desired.name, picture.default) if picture else []
         status = assess(desired, picture, stack_name, held=agent.options.hold, forbidden_roles=forbidden)
-        return Surveyed(desired.name, status, picture, _missing_callees(account, desired, picture))
+        return Surveyed(desired.name, status, picture, _missing_callees(account, desired, picture), doubts)
 
     agents, others = together(
         lambda: map_at_once(look_at, stack.agents.values()), lambda: agents_beside(account, stack, stack.agents.keys())

@@ -1,5 +1,5 @@
-# Fails when an agent differs from its file, or no longer passes its smoke cases: data and models change when files
-# do not. It changes nothing.
+# Fails when an agent differs from its file, or no longer passes its smoke cases and golden set: views, data and models
+# change when files do not. It changes nothing.
 name: Agents, nightly
 on:
   schedule:

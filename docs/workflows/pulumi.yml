@@ -41,6 +41,12 @@ jobs:
         with:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
+      - if: inputs.task == 'watch'
+        uses: actions/cache/restore@v4
+        with:
+          path: last-green.json
+          key: agents-${{ inputs.stack }}/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: agents-${{ inputs.stack }}/
       - name: Run
         env:
           TASK: ${{ inputs.task }}
@@ -62,7 +68,13 @@ jobs:
             watch)
               result=0
               cortex-agents status --stack "$STACK" --check || result=1
-              cortex-agents smoke --stack "$STACK" || result=1
+              baseline=()
+              if [ -f last-green.json ]; then baseline=(--baseline last-green.json); fi
+              if cortex-agents eval --stack "$STACK" --deployed "${baseline[@]}" --json report.json; then
+                mv report.json last-green.json
+              else
+                result=1
+              fi
               exit "$result"
               ;;
             rollback)
@@ -74,3 +86,8 @@ jobs:
               exit 2
               ;;
           esac
+      - if: always() && inputs.task == 'watch' && hashFiles('last-green.json') != ''
+        uses: actions/cache/save@v4
+        with:
+          path: last-green.json
+          key: agents-${{ inputs.stack }}/${{ github.run_id }}-${{ github.run_attempt }}

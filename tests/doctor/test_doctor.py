@@ -74,7 +74,8 @@ def only_the_users_agent_is_left(emulator):
 )
 def test_it_names_each_reading(workspace, emulator, readings):
     emulator.script.readings = readings
-    assert doctor(workspace)[0].report["readings"] == readings.model_dump(exclude={"publish", "tags_survive_replace"})
+    unseen = {"publish", "tags_survive_replace", "reads_yaml_by", "alter_takes_extension", "yaml_edition"}
+    assert doctor(workspace)[0].report["readings"] == readings.model_dump(exclude=unseen)
 
 
 def test_it_keeps_to_what_it_announced_and_leaves_nothing_behind(workspace, emulator):

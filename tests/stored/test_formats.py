@@ -70,7 +70,7 @@ def test_a_newer_format_is_refused(stored, tmp_path):
     with pytest.raises(AgentError, match="Upgrade the package"):
         stored.refresh()
     with pytest.raises(SetupError, match="Upgrade the package"):
-        Emulator(file=sqlite_file(tmp_path / "newer.db", "PRAGMA user_version = 3"))
+        Emulator(file=sqlite_file(tmp_path / "newer.db", "PRAGMA user_version = 4"))
 
 
 def test_the_names_that_state_holds():

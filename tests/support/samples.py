@@ -87,7 +87,7 @@ def quoted(name):
 
 def writes(statements):
     """Those that change a permanent agent."""
-    reads = ("SELECT", "SHOW", "DESCRIBE", "USE", "LIST", "GET")
+    reads = ("SELECT", "SHOW", "DESCRIBE", "USE", "LIST", "GET", "CALL SYSTEM$READ")
     return [each for each in statements if not each.startswith(reads) and "_GATE_" not in each]
 
 

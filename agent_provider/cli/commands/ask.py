@@ -10,12 +10,14 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from agent_provider.cli import bench, options
+from agent_provider.cli import bench, options, pointing
+from agent_provider.cli.naming import one_agent
 from agent_provider.cli.output import say
 from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.cases import Case, Turn
+from agent_provider.definition.references import pointed_at
 from agent_provider.definition.spec import Json
-from agent_provider.errors import AgentError, one_line, printable
+from agent_provider.errors import one_line, printable
 from agent_provider.evaluation.asking import Asker
 from agent_provider.evaluation.reply import AgentReply
 from agent_provider.evaluation.shown import Grid
@@ -31,27 +33,37 @@ _MAX_ROWS = 30
 @click.argument("question")
 @click.option("--candidate", is_flag=True, help="Ask the file as it is, on a temporary copy.")
 @click.option("--compare", is_flag=True, help="Ask both the deployed agent and the file.")
+@pointing.view_option
 @bench.role_option
 @options.json_file
 def command(
-    stack: str, agent: str, question: str, candidate: bool, compare: bool, role: str | None, json_file: Path | None
+    stack: str,
+    agent: str,
+    question: str,
+    candidate: bool,
+    compare: bool,
+    pairs: list[pointing.Pair],
+    role: str | None,
+    json_file: Path | None,
 ) -> None:
     """Ask an agent one question, and show its answer, tables, tools and SQL. Releases nothing."""
     if candidate and compare:
         raise click.UsageError("--compare asks the file too. Leave out --candidate")
+    if pairs and not (candidate or compare):
+        raise click.UsageError("only a temporary copy can read another view. Add --candidate or --compare")
     if not question.strip():
         raise click.UsageError("the question is empty. Write one")
     quiet = bench.prepare_reports(json_file)
     loaded = valid_stack(open_project(), stack)
-    first, *others = (found.definition for found in loaded.select((agent,)))
-    if others:
-        raise AgentError(f"{agent!r} could be {first.name} or {others[0].name}. Give the full name")
+    chosen = one_agent(loaded, agent)
+    first, stand_ins = chosen.definition, pointing.stand_ins([chosen], pairs)
     case = Case("question", (Turn(question),), role or loaded.config.settings.smoke_role)
 
     with (
         bench.open_bench(loaded, f"Asking {first.name}") as place,
-        CandidateAgent(place.copies, first.name, first.spec) as copy,
+        CandidateAgent(place.copies, first.name, pointed_at(first.name, first.spec, stand_ins)) as copy,
     ):
+        pointing.require_visible(place.account, list(stand_ins.values()))
         asked: dict[str, Respondent] = (
             {} if candidate else {"deployed": DeployedAgent(place.account, first.name, first.spec)}
         )

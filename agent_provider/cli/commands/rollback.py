@@ -151,6 +151,8 @@ def _show(proposal: Proposal, stack: Stack) -> None:
         say("  What it serves now cannot be read.")
     else:
         show_difference(spec_difference(left.data, spec), err=True)
+    for doubt in proposal.doubts:
+        say(f"a rollback changes only the agent. Since {target.name} was tested: {doubt}", "warning")
     if proposal.rollback.has_draft_to_keep(picture):
         say("Its draft is kept as a version, and is not published.")
         if picture.default.is_good and not picture.served.matches(target.spec):

@@ -79,6 +79,10 @@ def _facts(agent: Surveyed) -> dict[str, Any]:
         "served": picture and version_facts(picture, picture.default),
         "fields": status.fields,
         "details": status.details,
+        "reads": [
+            {"objects": list(map(str, each.objects)), "state": "changed" if each.changed else UNKNOWN}
+            for each in agent.doubts
+        ],
         "revoke": [f"{grant_statement(agent.name, grant, granted=False)};" for grant in status.forbidden],
     }
 
@@ -110,6 +114,7 @@ def _show(agents: list[Surveyed], facts: dict[str, dict[str, Any]]) -> None:
             *each["details"],
             *([f"it differs from its file in {', '.join(each['fields'])}"] if each["fields"] else []),
         ]
+        lines += [f"since {served['version']} was tested: {doubt}" for doubt in agent.doubts]
         lines += [f"policy forbids a grant that it has. To revoke it: {statement}" for statement in each["revoke"]]
         if lines:
             details.append("\n".join([f"\n{one_line(name)}", *(f"  {one_line(line)}" for line in lines)]))

@@ -1,0 +1,67 @@
+"""What an agent reads besides its spec, and how a note remembers what that was like when it was tested.
+
+The text is `<guard>:<slot>,<slot>,...`. The spec says which object each slot is for, so the note need not. Past sixteen
+objects they share slots, which keeps a note within its size.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from agent_provider.definition.names import Name
+from agent_provider.definition.references import Kind, Target, references
+from agent_provider.definition.spec import Json, digest
+
+# An object that the role cannot read has none.
+Fingerprints = Mapping[Target, str]
+
+_SLOTS = 16
+_UNKNOWN = "-"
+
+
+class Doubt(NamedTuple):
+    """Objects that share a slot, and that are not known to be as they were."""
+
+    objects: Sequence[Target]
+    # False if that cannot be told.
+    changed: bool
+
+    def __str__(self) -> str:
+        names = " or ".join(f"the {each}" for each in self.objects)
+        if not self.changed:
+            return f"{names} (unknown: the role could not read it)"
+        # A stage tells that a file was uploaded again, and not that it differs.
+        uploads = all(each.kind == Kind.STAGE_FILE for each in self.objects)
+        return f"{names} ({'uploaded again' if uploads else 'changed'})"
+
+
+def objects_read(agent: Name, spec: Json) -> list[Target]:
+    """Its semantic views, staged files and skills."""
+    found = references(agent, spec).values()
+    return sorted({each for each in found if each.parts and each.kind in (Kind.SEMANTIC_VIEW, Kind.STAGE_FILE)})
+
+
+def summarise(objects: Sequence[Target], fingerprints: Fingerprints) -> str:
+    return f"{_guard(objects)}:{','.join(_slot(each, fingerprints) for each in _groups(objects))}" if objects else ""
+
+
+def doubts(summary: str, objects: Sequence[Target], fingerprints: Fingerprints) -> list[Doubt]:
+    guard, _, text = summary.partition(":")
+    groups, slots = _groups(objects), text.split(",")
+    if guard != _guard(objects) or len(slots) != len(groups):
+        slots = [_UNKNOWN] * len(groups)
+    pairs = ((group, {then, _slot(group, fingerprints)}) for group, then in zip(groups, slots, strict=True))
+    return [Doubt(group, _UNKNOWN not in both) for group, both in pairs if len(both) > 1 or _UNKNOWN in both]
+
+
+def _guard(objects: Sequence[Target]) -> str:
+    """So that slots are never matched with other objects than those that they were made for."""
+    return digest(objects)[:4]
+
+
+def _groups(objects: Sequence[Target]) -> list[Sequence[Target]]:
+    return [objects[first::_SLOTS] for first in range(min(len(objects), _SLOTS))]
+
+
+def _slot(group: Sequence[Target], fingerprints: Fingerprints) -> str:
+    found = [fingerprints.get(each) for each in group]
+    return digest(found)[:6] if all(found) else _UNKNOWN

@@ -1,0 +1,79 @@
+"""Reading the semantic views and staged files that agents read, to tell later whether they have changed."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+import yaml
+
+from agent_provider.definition.names import Name
+from agent_provider.definition.references import Kind, Target
+from agent_provider.definition.spec import Json, digest
+from agent_provider.deployed import reads
+from agent_provider.deployed.picture import Version
+from agent_provider.errors import AgentError
+from agent_provider.snowflake import catalog, sql
+from agent_provider.snowflake.account import Account
+from agent_provider.snowflake.concurrency import map_at_once
+from agent_provider.snowflake.session import NOT_FOUND, STATEMENT_TIMEOUT_SECONDS, Refused
+
+# A fingerprint of somebody else's object stops nothing, so it is not worth a long wait.
+_PATIENCE_SECONDS = 15
+
+
+def read_view(account: Account, name: Name, suffix: str = "", timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Json:
+    """Its definition less its own name, which can hold business data. `suffix` ends the name of a scratch copy."""
+    stored = name._replace(name=name.name + suffix)
+    function = f"SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW({sql.literal(sql.identifier(*stored))})"
+    try:
+        rows = account.session().read(f"SELECT {function}", timeout)
+    except Refused as error:
+        if error.code in NOT_FOUND:
+            raise
+        try:  # The docs SELECT it, and one report says that it must be called.
+            rows = account.session().read(f"CALL {function}", timeout)
+        except Refused:
+            raise error from None
+    try:
+        (text,) = rows[0].values()
+        # This loader takes every value for text, so YAML's versions cannot disagree.
+        parsed = yaml.load(re.sub(f"(?i){suffix}", "", text) if suffix else text, yaml.CBaseLoader)
+        return {key: value for key, value in parsed.items() if key != "name"}
+    except (AttributeError, LookupError, TypeError, ValueError, yaml.YAMLError):
+        raise AgentError(
+            f"Snowflake describes the semantic view {stored} in a way that we do not understand. "
+            "`cortex-agents doctor` shows how this account differs from what we expect"
+        ) from None
+
+
+def fingerprint(definition: Json) -> str:
+    """It starts with a letter, so that no YAML reader takes it for a number."""
+    return f"v{digest(definition)[:15]}"
+
+
+def of(account: Account, objects: Iterable[Target]) -> reads.Fingerprints:
+    """Each object is read once in a run."""
+
+    def read(target: Target) -> tuple[Target, str]:
+        return target, account.lookups.fingerprints.get(target, partial(_read, account, target))
+
+    return dict(map_at_once(read, objects))
+
+
+def _read(account: Account, target: Target) -> str:
+    with suppress(AgentError):
+        if target.kind == Kind.SEMANTIC_VIEW:
+            return fingerprint(read_view(account, Name(*target.parts), timeout=_PATIENCE_SECONDS))
+        files = catalog.staged_files(account, target)
+        if stamps := sorted((row["name"], str(row.get("md5") or row.get("last_modified"))) for row in files):
+            return digest(stamps)
+    return ""
+
+
+def doubts_about(account: Account, agent: Name, version: Version) -> list[reads.Doubt]:
+    """What may not be as it was when this version was tested. Nothing, if its note or its spec does not say."""
+    if version.spec.data is None or not version.provenance.reads:
+        return []
+    objects = reads.objects_read(agent, version.spec.data)
+    return reads.doubts(version.provenance.reads, objects, of(account, objects))
