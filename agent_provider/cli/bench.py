@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -24,6 +25,7 @@ from agent_provider.loading.problems import suggest
 from agent_provider.loading.stack import Stack
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.copies import Copies
+from agent_provider.views.scratch import COMMAND, ScratchViews
 
 
 def _role(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
@@ -96,6 +98,7 @@ class Bench:
 
     account: Account
     copies: Copies
+    scratch: ScratchViews
     stack: str
     show: Callable[[str], None]
     interrupted: threading.Event = field(default_factory=threading.Event)
@@ -127,17 +130,22 @@ def open_bench(stack: Stack, doing: str) -> Iterator[Bench]:
         open_account(stack.config) as account,
         Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as line,
         Copies(account) as copies,
+        ScratchViews(account, COMMAND, partial(say, severity="warning")) as scratch,
     ):
         task = line.add_task(one_line(doing))
-        bench = Bench(account, copies, stack.config.name, lambda text: line.update(task, description=one_line(text)))
+        bench = Bench(
+            account, copies, scratch, stack.config.name, lambda text: line.update(task, description=one_line(text))
+        )
 
         def interrupt(*_: object) -> None:
             bench.interrupted.set()
             bench.show("Stopping when the runs under way have ended")
             raise KeyboardInterrupt
 
-        before = signal.signal(signal.SIGINT, interrupt)
+        # A CI job is cancelled with SIGTERM, and scratch copies of views outlive their session.
+        before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
             yield bench
         finally:
-            signal.signal(signal.SIGINT, before)
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -1,6 +1,7 @@
-"""The agent, the stack and the version that a command line names."""
+"""The agent or view, the stack and the version that a command line names."""
 
 import re
+import shlex
 
 import click
 
@@ -8,6 +9,7 @@ from agent_provider.definition.names import Name
 from agent_provider.deployed.mark import label_name
 from agent_provider.errors import AgentError
 from agent_provider.loading.agents import LoadedAgent
+from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.stack import Stack
@@ -41,6 +43,16 @@ def one_agent(stack: Stack, text: str) -> LoadedAgent:
     return first
 
 
+def view_in(stack: Stack, text: str) -> LoadedView | None:
+    """An agent of the same name comes first, and the view is then named by its file."""
+    found = [] if stack.agents_named(text) else stack.views_named(text)
+    if len(found) > 1:
+        raise AgentError(
+            f"{text!r} could be any of {', '.join(str(each.view.name) for each in found)}. Give the whole name"
+        )
+    return found[0] if found else None
+
+
 def stack_in_any_state(project: Project, stack_name: str) -> Stack:
     """In an incident an agent's file may be broken or gone, so only the stack's schema must be known."""
     problems = Problems()
@@ -53,6 +65,11 @@ def stack_in_any_state(project: Project, stack_name: str) -> Stack:
 def name_in(stack: Stack, text: str) -> Name:
     """An agent that no file defines is taken to be in the stack's schema."""
     settings = stack.config.settings
+    if view := view_in(stack, text):
+        raise AgentError(
+            f"{view.view.name} is a semantic view, and has no versions. `git log {shlex.quote(view.place.path)}` has "
+            "its history, and `git revert` with `pulumi up` goes back"
+        )
     try:
         stack.select((text,))
     except AgentError as unknown:

@@ -1,16 +1,19 @@
-"""`--view NAME=OTHER`: testing agents on another semantic view than the one that their files name."""
+"""Testing agents on other semantic views than those that their files name: by `--view`, or on scratch copies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import click
 
+from agent_provider.cli.bench import Bench
+from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name, parse_parts
 from agent_provider.definition.references import Kind, Target, views_read
 from agent_provider.errors import AgentError
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.problems import suggest
+from agent_provider.loading.stack import Stack
 from agent_provider.snowflake import catalog
-from agent_provider.snowflake.account import Account
+from agent_provider.views import trying
 
 Pair = tuple[str, str]
 
@@ -56,10 +59,17 @@ def stand_ins(agents: Sequence[LoadedAgent], pairs: Sequence[Pair]) -> dict[Name
     return found
 
 
-def require_visible(account: Account, views: Sequence[Name]) -> None:
-    for view in views:
+def prepare(place: Bench, stack: Stack, agents: Sequence[Definition], named: Mapping[Name, Name]) -> dict[Name, Name]:
+    """What stands in for each view: the one that `--view` names, or else a scratch copy of the project's file."""
+    account = place.account
+    for view in named.values():
         if not catalog.exists(account, Target(Kind.SEMANTIC_VIEW, view)):
             raise AgentError(
                 f"role {account.identity.role} cannot find the semantic view {view}. Nothing was asked. "
                 "Build it first, or grant the role SELECT on it"
             )
+    roles: dict[Name, set[str]] = {}
+    for agent in (agent for agent in agents if agent.cases or agent.evals.cases):
+        for view in agent.views.keys() - named.keys():
+            roles.setdefault(view, set()).update(agent.roles)
+    return trying.stand_ins(account, place.scratch, [stack.views[view] for view in sorted(roles)], roles) | dict(named)

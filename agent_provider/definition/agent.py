@@ -40,6 +40,8 @@ class Definition:
     revision: str = ""
     cases: tuple[Case, ...] = ()
     evals: GoldenSet = field(default_factory=GoldenSet)
+    # The project's semantic views that it reads, each with the id of its source.
+    views: dict[Name, str] = field(default_factory=dict)
 
     @cached_property
     def spec_digest(self) -> str:
@@ -49,6 +51,24 @@ class Definition:
     def spec_id(self) -> str:
         """What a version is known by. A new `revision` makes the same spec count as a new one."""
         return f"{self.spec_digest}-{digest(self.revision)[:8]}" if self.revision else self.spec_digest
+
+    @property
+    def views_id(self) -> str:
+        return digest(sorted(self.views.items()))[:8] if self.views else ""
+
+    @property
+    def pairing(self) -> str:
+        return pairing_of(self.spec_id, self.views_id)
+
+    @property
+    def roles(self) -> set[str]:
+        """Those that its cases ask as."""
+        return {case.role for case in (*self.cases, *self.evals.cases) if case.role}
+
+
+def pairing_of(spec_id: str, views_id: str) -> str:
+    """A spec on the project's views, which is what a test vouches for."""
+    return f"{spec_id}+{views_id}" if views_id else spec_id
 
 
 def spec_digest_of(spec_id: str) -> str:

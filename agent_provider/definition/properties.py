@@ -142,10 +142,12 @@ EVALS = Property[GoldenSet](
     itemised=True,
 )
 
+VIEWS = Property[dict[Name, str]](key="views", to_data=TAGS.to_data, from_data=TAGS.from_data, itemised=True)
+
 WHOLE: tuple[Whole[Any], ...] = (COMMENT, PROFILE, SECURE)
 # In the order in which they are given. Access comes last, so that nobody new meets the agent half made.
 SHARED: tuple[Shared[Any, Any, Any], ...] = (ALIAS, TAGS, GRANTS, LISTING)
-PROPERTIES: tuple[Property[Any], ...] = (*WHOLE, *SHARED, REVISION, SMOKE, EVALS)
+PROPERTIES: tuple[Property[Any], ...] = (*WHOLE, *SHARED, REVISION, SMOKE, EVALS, VIEWS)
 
 
 def as_data(agent: Definition) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from itertools import pairwise, takewhile
 from agent_provider.definition.agent import spec_digest_of
 from agent_provider.deployed.evidence import Knowledge
 from agent_provider.deployed.mark import Mark, RollbackIntent
+from agent_provider.deployed.note import Origin
 from agent_provider.deployed.picture import Kind, StandingRollback, Version, Withdrawal
 
 
@@ -15,14 +16,24 @@ def told(versions: Sequence[Version], mark: Mark | None) -> list[Version]:
     """The versions, with what only the others can tell of each."""
     taken_over = _served_at_take_over(versions) if mark and mark.adopted and not mark.base else 0
     result = []
+    served: Version | None = None
     for earlier, version in pairwise([versions[0], *versions]):
         if version.kind == Kind.FOREIGN and version.number == taken_over:
             version = replace(version, kind=Kind.TAKEN_OVER, description="taken over", is_edit=False, by_hand=False)
         elif version.kind == Kind.UNFINISHED and version.spec.differs_from(version.claimed | earlier.spec):
             version = replace(version, is_edit=True, by_hand=True)  # A draft was saved just before our COMMIT.
+        elif served and _only_views_differ(version, served):
+            description = version.description.replace("release", "release for a view", 1)
+            version = replace(version, same_spec_as=served.number, description=description)
+        served = served if version.is_unpublished or version.kind == Kind.UNFINISHED else version
         result.append(version)
     withdrawn = _withdrawals(result)
     return [replace(each, withdrawn=withdrawn[each.number]) if each.number in withdrawn else each for each in result]
+
+
+def _only_views_differ(version: Version, served: Version) -> bool:
+    is_release = version.note is not None and version.note.origin == Origin.RELEASE
+    return is_release and version.spec_id == served.spec_id and version.pairing != served.pairing
 
 
 def _served_at_take_over(versions: Sequence[Version]) -> int:

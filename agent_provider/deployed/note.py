@@ -38,6 +38,8 @@ class Provenance(NamedTuple):
     tests: str = ""
     # What its semantic views and staged files were like when it was tested, as reads.py sums that up.
     reads: str = ""
+    # The id of the sources of the project's views among them.
+    views: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,13 @@ class Note:
             return self
         return replace(self, served_before=earlier.served_before, returns_to=earlier.returns_to)
 
-    def accepted_by(self, stack: str, stack_name: str, respelled: str) -> "Note":
-        """The newest note stands in for a mark that is lost, so it names the same stack."""
-        note = replace(self, stack=stack, stack_name=stack_name, respelled=respelled or self.respelled)
+    def accepted_by(self, stack: str, stack_name: str, respelled: str, views_id: str) -> "Note":
+        """The newest note stands in for a mark that is lost, so it names the same stack.
+
+        A view's file can change while the view does not, as by a comment, and that needs no version.
+        """
+        note = replace(self, provenance=self.provenance._replace(views=views_id))
+        note = replace(note, stack=stack, stack_name=stack_name, respelled=respelled or self.respelled)
         return replace(note, hand_made=False, answered=self.origin in (Origin.UNDO, Origin.ROLLBACK))
 
     @property
@@ -88,6 +94,7 @@ class Note:
                 "by": labels.shortened(self.provenance.by, 48),
                 "tests": labels.shortened(self.provenance.tests, 60),
                 "reads": self.provenance.reads,
+                "views": self.provenance.views,
                 "from": str(self.served_before or ""),
                 "of": self.rolled_back_spec_id,
                 "edit": "yes" if self.hand_made else "",
@@ -115,7 +122,9 @@ def read_note(comment: str) -> Note | None:
         stack=fields.get("id", ""),
         stack_name=fields.get("name", ""),
         provenance=Provenance(
-            fields.get("commit", ""), "dirty" in fields, *(fields.get(key, "") for key in ("by", "tests", "reads"))
+            fields.get("commit", ""),
+            "dirty" in fields,
+            *(fields.get(key, "") for key in ("by", "tests", "reads", "views")),
         ),
         hand_made="edit" in fields,
         served_before=number("from"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
+from agent_provider.definition.agent import pairing_of
 from agent_provider.deployed.evidence import Evidence, version_name
 from agent_provider.deployed.known_spec import KnownSpec
 from agent_provider.deployed.mark import Mark, RollbackIntent, SpecAtVersion
@@ -64,6 +65,8 @@ class Version:
     created_on: str
     note: Note | None
     withdrawn: Withdrawal | None = None
+    # For a release that only a view caused, the version that had the same spec on the earlier views.
+    same_spec_as: int = 0
 
     @property
     def name(self) -> str:
@@ -72,6 +75,10 @@ class Version:
     @property
     def provenance(self) -> Provenance:
         return self.note.provenance if self.note else Provenance()
+
+    @property
+    def pairing(self) -> str:
+        return pairing_of(self.spec_id, self.provenance.views)
 
     @property
     def is_unpublished(self) -> bool:

@@ -7,9 +7,11 @@ objects they share slots, which keeps a note within its size.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name
 from agent_provider.definition.references import Kind, Target, references
 from agent_provider.definition.spec import Json, digest
+from agent_provider.deployed.note import Provenance
 
 # An object that the role cannot read has none.
 Fingerprints = Mapping[Target, str]
@@ -38,6 +40,18 @@ def objects_read(agent: Name, spec: Json) -> list[Target]:
     """Its semantic views, staged files and skills."""
     found = references(agent, spec).values()
     return sorted({each for each in found if each.parts and each.kind in (Kind.SEMANTIC_VIEW, Kind.STAGE_FILE)})
+
+
+def of_views(fingerprints: Mapping[Name, str]) -> Fingerprints:
+    return {Target(Kind.SEMANTIC_VIEW, name): each for name, each in fingerprints.items()}
+
+
+def on_same_views(tested: Provenance, agent: Definition, fingerprints: Fingerprints) -> bool:
+    """Whether a version of the agent's spec was tested on the project's views as they are now."""
+    ours = of_views(agent.views).keys()
+    found = doubts(tested.reads, objects_read(agent.name, agent.spec), fingerprints)
+    # A shared slot may be in doubt for somebody else's object, so there the sources decide.
+    return all(len(each.objects) > 1 and tested.views == agent.views_id for each in found if ours & set(each.objects))
 
 
 def summarise(objects: Sequence[Target], fingerprints: Fingerprints) -> str:

@@ -1,7 +1,7 @@
 """One agent's values, checked and turned into its definition. Files and the Python API both come through here."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from agent_provider.definition.agent import PRIVILEGES, Definition, Grant, Options
 from agent_provider.definition.cases import MAX_EVALS, Case, Expectation, GoldenSet, Turn, tool_key
 from agent_provider.definition.names import Name, parse_identifier, parse_parts, spell
+from agent_provider.definition.references import views_read
 from agent_provider.definition.spec import (
     MAX_PROFILE_BYTES,
     MAX_SPEC_BYTES,
@@ -22,6 +23,7 @@ from agent_provider.loading import documents
 from agent_provider.loading.agent_model import AgentFile, CaseTurn, Evals, SmokeCase
 from agent_provider.loading.files import Folder
 from agent_provider.loading.golden_sets import GoldenFiles
+from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.loading.model_types import listed
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.policy import violations
@@ -29,6 +31,7 @@ from agent_provider.loading.problems import Place, Problems, suggest
 from agent_provider.loading.settings import Settings
 from agent_provider.loading.spec_rules import check_spec
 from agent_provider.loading.validation import validate
+from agent_provider.loading.views import check_reference_queries
 
 # Stands in for a name that is missing or wrong, which has been reported.
 UNNAMED = "?"
@@ -73,7 +76,12 @@ def golden_files_here(settings: Settings, stack: str = "") -> GoldenFiles:
 
 
 def define(
-    node: Node, default_name: str, settings: Settings, problems: Problems, golden_files: GoldenFiles | None = None
+    node: Node,
+    default_name: str,
+    settings: Settings,
+    problems: Problems,
+    golden_files: GoldenFiles | None = None,
+    views: Mapping[Name, LoadedView] = {},
 ) -> LoadedAgent:
     """Always gives a definition. Where there were problems, it holds the parts that were right."""
     file = validate(AgentFile, node, problems, spec={})
@@ -85,9 +93,10 @@ def define(
 
     evals, eval_nodes = _define_evals(file.evals, node["evals"], settings, golden_files, problems)
     grants = file.grants.model_dump() if file.grants else {}
+    spec = file.spec.model_dump(exclude_unset=True) or mapping(node["spec"].plain())
     definition = Definition(
         name=name,
-        spec=file.spec.model_dump(exclude_unset=True) or mapping(node["spec"].plain()),
+        spec=spec,
         comment=file.comment,
         profile=file.profile.model_dump(exclude_none=True) if file.profile else {},
         secure=file.secure,
@@ -100,12 +109,16 @@ def define(
         revision=file.revision,
         cases=define_cases(file.smoke, settings),
         evals=evals,
+        views={view: views[view].view.source_id for view in sorted(views_read(name, spec) & views.keys())}
+        if views
+        else {},
     )
     if len(definition.tags) < len(file.tags):
         problems.error(node["tags"].heading, "two of these keys name the same tag. Remove one")
     _check_size("spec", wire_text(definition.spec), MAX_SPEC_BYTES, node, problems)
     _check_size("profile", compact(definition.profile), MAX_PROFILE_BYTES, node, problems)
     _check_expected_tools(definition.spec, [*node["smoke"].items, *eval_nodes], problems)
+    check_reference_queries([*node["smoke"].items, *eval_nodes], views, problems)
     for place, message in violations(definition, node, settings):
         problems.error(place, message, by_policy=True)
     protect = settings.protect if file.protect is None else file.protect

@@ -1,11 +1,12 @@
-"""The rules that one environment's agents must meet."""
+"""The rules that one environment's agents and views must meet."""
 
 from collections.abc import Iterator
 
-from agent_provider.definition.agent import Definition
+from agent_provider.definition.agent import Definition, Grant
 from agent_provider.definition.names import parse_parts, spell
 from agent_provider.definition.references import Kind, references
 from agent_provider.definition.spec import model_of
+from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import Place
 from agent_provider.loading.settings import Settings
@@ -16,12 +17,11 @@ def violations(agent: Definition, node: Node, settings: Settings) -> Iterator[tu
     policy = settings.policy
     yield from spec_violations(agent, node["spec"], settings)
 
-    forbidden = set(map(parse_parts, policy.forbidden_roles))
     for grant in agent.grants:
-        if grant.grantee in forbidden:
+        if grant.grantee in policy.forbidden:
             roles = node["grants"][grant.privilege.lower()]
             place = next((role.place for role in roles.items if parse_parts(role.text) == grant.grantee), roles.place)
-            yield place, f"policy forbids grants to {spell(*grant.grantee)}. Grant to a narrower role"
+            yield place, _forbidden(grant)
 
     for tag in map(agent.name.beside, policy.required_tags):
         if not agent.tags.get(tag):
@@ -29,6 +29,21 @@ def violations(agent: Definition, node: Node, settings: Settings) -> Iterator[tu
 
     if policy.require_smoke and not node["smoke"].value:
         yield node["smoke"].heading, "policy requires smoke tests. Add a case under `smoke`"
+
+
+def _forbidden(grant: Grant) -> str:
+    return f"policy forbids grants to {spell(*grant.grantee)}. Grant to a narrower role"
+
+
+def view_violations(loaded: LoadedView, settings: Settings) -> Iterator[tuple[Place, str]]:
+    policy = settings.policy
+    yield from (
+        (place, _forbidden(grant)) for grant, place in loaded.grants.items() if grant.grantee in policy.forbidden
+    )
+    for database, place in (*loaded.databases.items(), (loaded.view.name.database, loaded.place)):
+        if policy.databases is not None and database not in policy.databases:
+            allowed = ", ".join(map(spell, policy.databases))
+            yield place, f"policy does not allow the database {spell(database)}. Use an object in: {allowed}"
 
 
 def spec_violations(agent: Definition, spec: Node, settings: Settings) -> Iterator[tuple[Place, str]]:

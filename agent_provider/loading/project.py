@@ -13,6 +13,7 @@ from agent_provider.loading.problems import InvalidInput, Place, Problems, sugge
 from agent_provider.loading.stack import AGENTS_FOLDER, Stack, fill_stack
 from agent_provider.loading.stack_config import EngineConfig, StackConfig, read_config
 from agent_provider.loading.substitution import PROMPTS_FOLDER
+from agent_provider.loading.views import VIEW_SUFFIXES, VIEWS_FOLDER, load_views
 
 AGENT_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -106,6 +107,14 @@ class Project:
                 found[path] = self._read(path, self._file_problems)
         return found
 
+    @cached_property
+    def view_files(self) -> dict[str, str]:
+        texts = {}
+        for path in self._listed(VIEWS_FOLDER, VIEW_SUFFIXES):
+            with self._file_problems.catching():
+                texts[path] = documents.decode(path, self.files.read(path))
+        return texts
+
     def _name_in(self, path: str) -> str:
         node = self._read(path, Problems())
         return ".".join(node[key].text for key in ("database", "schema", "name")).strip(".") if node else ""
@@ -113,7 +122,7 @@ class Project:
     def with_one_agent(self, path: str, content: bytes) -> "Project":
         """This project as it would be with no other agent, and with this content in the agent's file."""
         other = Project(self.files)
-        other.project_file, other.prompts = self.project_file, self.prompts
+        other.project_file, other.prompts, other.view_files = self.project_file, self.prompts, self.view_files
         other.agent_files = {path: other._read(path, other._file_problems, content)}
         return other
 
@@ -139,6 +148,7 @@ class Project:
         if config.node.place.path in self.unreadable and not config.node.entries:
             return stack  # Without its settings, every var in every file would be one more error.
         agent_files, prompts = self.agent_files, self.prompts
+        stack.views = load_views(self.view_files, config, prompts, problems)
         if self.found_every_file:
             fill_stack(stack, agent_files, prompts, self.files, all_read=not self.unreadable)
         problems.extend(self._file_problems)

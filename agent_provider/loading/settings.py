@@ -1,9 +1,10 @@
 """The `cortex-agents:` keys of a stack."""
 
+import re
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 from pydantic.alias_generators import to_camel
 
 from agent_provider.definition.agent import Adoption, Options
@@ -30,6 +31,10 @@ class Policy(_Setting):
     required_tags: Annotated[list[ObjectName], ONE_OR_MORE] = []
     require_smoke: bool = False
 
+    @cached_property
+    def forbidden(self) -> set[tuple[str, ...]]:
+        return set(map(parse_parts, self.forbidden_roles))
+
 
 class AdoptEntry(_Setting):
     name: ObjectName
@@ -37,8 +42,29 @@ class AdoptEntry(_Setting):
     from_stack: Text = Field("", alias="from")
 
 
+def _fingerprint(text: str) -> str:
+    if not re.fullmatch(r"v[0-9a-f]{15}", text):
+        raise ValueError(
+            "a view's `overwrite` is the fingerprint that `pulumi up` or `cortex-agents pull` prints. Copy it"
+        )
+    return text
+
+
+class ViewEntry(_Setting):
+    view: ObjectName
+    overwrite: Annotated[Text, AfterValidator(_fingerprint)]
+
+
 def _adopt_entry(value: object) -> object:
     return value if isinstance(value, dict) else {"name": value}
+
+
+# A tag in angle brackets is left out of the path in a message.
+_Entry = Annotated[
+    Annotated[AdoptEntry, Tag("<agent>")] | Annotated[ViewEntry, Tag("<view>")],
+    Discriminator(lambda entry: "<view>" if "view" in entry else "<agent>"),
+    BeforeValidator(_adopt_entry),
+]
 
 
 def _judge_model(name: str) -> str:
@@ -54,7 +80,7 @@ class Settings(_Setting):
     overrides: dict[str, dict[str, Any]] = {}
     update_strategy: Literal["alter", "replace"] = "alter"
     protect: bool = True
-    adopt: list[Annotated[AdoptEntry, BeforeValidator(_adopt_entry)]] = []
+    adopt: list[_Entry] = []
     smoke: bool = True
     gate: bool = True
     evals: bool = True
@@ -67,7 +93,13 @@ class Settings(_Setting):
 
     @cached_property
     def _adoptions(self) -> dict[tuple[str, ...], Adoption]:
-        return {parse_parts(entry.name): Adoption(entry.overwrite, entry.from_stack) for entry in self.adopt}
+        entries = (entry for entry in self.adopt if isinstance(entry, AdoptEntry))
+        return {parse_parts(entry.name): Adoption(entry.overwrite, entry.from_stack) for entry in entries}
+
+    def overwrite_of(self, view: Name) -> str:
+        """The fingerprint of the definition that the view's file may replace. A later entry counts."""
+        entries = (entry for entry in reversed(self.adopt) if isinstance(entry, ViewEntry))
+        return next((entry.overwrite for entry in entries if parse_parts(entry.view) in view.spellings), "")
 
     def options_for(self, agent: Name) -> Options:
         adoption = next(filter(None, map(self._adoptions.get, agent.spellings)), None)

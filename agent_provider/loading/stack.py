@@ -1,4 +1,4 @@
-"""A project's agents as one stack sees them."""
+"""A project's agents and views as one stack sees them."""
 
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -11,9 +11,11 @@ from agent_provider.loading.agent_model import Hold
 from agent_provider.loading.agents import UNNAMED, LoadedAgent, define, name_of, with_parsed_spec
 from agent_provider.loading.files import Files
 from agent_provider.loading.golden_sets import GoldenFiles
+from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.overrides import apply_override
 from agent_provider.loading.problems import Place, Problems, suggest
+from agent_provider.loading.settings import ViewEntry
 from agent_provider.loading.stack_config import StackConfig
 from agent_provider.loading.substitution import Substituter
 from agent_provider.loading.validation import validate
@@ -32,12 +34,26 @@ class Stack:
     calls: dict[Name, list[Name]] = field(default_factory=dict)
     # Each agent's file with its override applied and nothing substituted, also for agents that are left out.
     templates: dict[Name, Node] = field(default_factory=dict)
+    views: dict[Name, LoadedView] = field(default_factory=dict)
+
+    def agents_named(self, text: str) -> set[Name]:
+        return {name for name in self.agents if _parts(text) in name.spellings or text == name.name}
+
+    def views_named(self, text: str) -> list[LoadedView]:
+        """Those that a command line names, by name or by file."""
+        return [
+            each
+            for name, each in self.views.items()
+            if _parts(text) in name.spellings or text.removeprefix("./") in (name.name, each.place.path)
+        ]
 
     def select(self, wanted: tuple[str, ...]) -> list[LoadedAgent]:
         """The agents that a command line names, or all of them."""
         chosen = set()
         for text in wanted:
-            found = {name for name in self.agents if _parts(text) in name.spellings or text == name.name}
+            found = self.agents_named(text)
+            if not found and self.views_named(text):
+                raise AgentError(f"{text!r} is a semantic view, and this command takes agents. Name one that reads it")
             if not found:
                 advice = suggest(
                     text, (spell(name.name) for name in self.agents), f"Its agents are in {AGENTS_FOLDER}/"
@@ -131,7 +147,7 @@ class StackLoader:
         if name in stack.agents and name.name != UNNAMED:
             other = stack.agents[name].node.place.path
             stack.problems.error(file["name"].heading, f"{other} also defines {spell(name.name)}. Rename or remove one")
-        agent = define(self._substituter.apply(file), stem, settings, stack.problems, self._golden_files)
+        agent = define(self._substituter.apply(file), stem, settings, stack.problems, self._golden_files, stack.views)
         stack.agents[name] = replace(agent, options=replace(agent.options, hold=True)) if held else agent
         stack.templates[name] = file
 
@@ -144,7 +160,10 @@ class StackLoader:
                 stack.problems.error(patch.heading, f"this override is for no agent: {'.'.join(parts)}. {advice}")
         present = {parts for name in stack.templates for parts in name.spellings}
         for entry, node in zip(config.settings.adopt, config.node["adopt"].items, strict=False):
-            if parse_parts(entry.name) not in present:
+            if isinstance(entry, ViewEntry):
+                if not stack.views_named(entry.view):
+                    stack.problems.warning(node.place, f"no view file defines {entry.view}. Remove this entry")
+            elif parse_parts(entry.name) not in present:
                 stack.problems.warning(node.place, f"no agent file defines {entry.name}. Remove this entry")
         if config.settings.policy.require_smoke and not (config.settings.smoke or config.settings.gate):
             message = "policy requires smoke tests, and with `smoke` and `gate` off none would run. Turn one on"

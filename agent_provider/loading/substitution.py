@@ -1,7 +1,7 @@
 """`${var.NAME}` and `${prompt.NAME}`, replaced in parsed values so that no text can change a file's structure."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from agent_provider.loading.documents import MAX_EXPANDED_CHARACTERS
@@ -40,6 +40,10 @@ class Substituter:
         self._added = 0
         return self._fill(node)
 
+    def text_of(self, node: Node, spelled: Callable[[str], str]) -> str:
+        """For a piece of a file that is not parsed. `spelled` writes a value so that it stays text there."""
+        return self._text(node, in_prompt=False, spelled=spelled)
+
     def _fill(self, node: Node) -> Node:
         if isinstance(node.value, dict):
             return node.holding({key: self._fill(item) for key, item in node.value.items()})
@@ -62,14 +66,14 @@ class Substituter:
             raise refuse(node.place, f"vars and prompts add more than the limit of {limit}. Shorten them")
         return text
 
-    def _text(self, node: Node, *, in_prompt: bool) -> str:
+    def _text(self, node: Node, *, in_prompt: bool, spelled: Callable[[str], str] = str) -> str:
         def replace(match: re.Match[str]) -> str:
             name = match["name"]
             if match["literal"]:
                 return match[0][1:]
             if match["kind"] == "var":
                 if name in self._variables:
-                    return self._grow(node, self._variables[name].text)
+                    return self._grow(node, spelled(self._variables[name].text))
                 advice = suggest(name, self._variables, "Set it under `cortex-agents:vars` in the stack's file")
                 message = f"the var {name!r} is not set. {advice}"
             elif in_prompt:
@@ -77,7 +81,7 @@ class Substituter:
             elif name in self._prompts:
                 if name not in self._filled_prompts:
                     self._filled_prompts[name] = self._text(self._prompts[name], in_prompt=True)
-                return self._grow(node, self._filled_prompts[name])
+                return self._grow(node, spelled(self._filled_prompts[name]))
             else:
                 advice = suggest(name, self._prompts, f"Write it in {PROMPTS_FOLDER}/{name}.md")
                 message = f"there is no prompt {name!r}. {advice}"

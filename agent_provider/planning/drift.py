@@ -61,6 +61,8 @@ def release_drift(record: Record, picture: Picture) -> list[str]:
         reasons.append("its mark was lost")
     elif picture.stopped_half_way or record.claim.token not in mark.tokens or mark.declared != declared_by(agent):
         reasons.append("a release stopped half way")
+    if picture.default.spec_id == agent.spec_id and picture.default.pairing != agent.pairing:
+        reasons.append(f"{picture.default.name} was released on other views")
     shortfalls = spec_shortfalls(agent, picture)
     found = [each for each in edits(Seen.as_released(picture), picture, [agent]) if isinstance(each, SpecEdit)]
     if shortfalls or picture.rollback or picture.last.kind == Kind.FOREIGN:

@@ -1,7 +1,7 @@
 """Which tests a release runs, what a failure among them does, and what state then remembers of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from agent_provider.definition.agent import Definition, Options
@@ -14,11 +14,17 @@ class Move(Enum):
     """What a release does to the spec that users get."""
 
     NEW_SPEC = auto()
+    # The same spec, on views that users have already, so that no gate could protect them any more.
+    NEW_VIEWS = auto()
     # To a spec that has earned it, which no test may block.
     WAY_BACK = auto()
     # State learns of a rollback, which has put the file's spec in place already.
     CATCH_UP = auto()
     SAME_SPEC = auto()
+
+
+# Those that make a version which nothing has vouched for.
+NEW = (Move.NEW_SPEC, Move.NEW_VIEWS)
 
 
 class Cases(Enum):
@@ -56,20 +62,27 @@ class Choice:
 def _passed_by(desired: Definition, record: Record | None) -> list[str]:
     """The digests of the cases that its spec has passed, as the current or the previous release."""
     shipped = (record.current, record.previous) if record else ()
-    return [each.passed for each in shipped if each and each.spec_id == desired.spec_id and each.passed]
+    return [each.passed for each in shipped if each and each.pairing == desired.pairing and each.passed]
 
 
 def choose_move(desired: Definition, record: Record | None, picture: Picture | None, *, writes_spec: bool) -> Move:
     if record is None or picture is None:
         return Move.NEW_SPEC
-    is_current = record.current is not None and record.current.spec_id == desired.spec_id
-    if is_current and not writes_spec:
+    is_current = record.current is not None and record.current.pairing == desired.pairing
+    same_spec = record.current is not None and record.definition.spec_id == desired.spec_id
+    # A view's file can change while the view does not.
+    if not writes_spec and (is_current or (same_spec and picture.last.number == record.version)):
         return Move.SAME_SPEC
     if picture.rollback and picture.rollback.version.spec_id == desired.spec_id and not is_current:
         return Move.WAY_BACK if writes_spec else Move.CATCH_UP
     earned = {cases_digest(desired), ANY_CASES}.intersection(_passed_by(desired, record))
     fates = [each.withdrawn for each in picture.versions if each.spec_id == desired.spec_id and each.accepted]
-    return Move.WAY_BACK if earned and fates[-1:] != [Withdrawal.ROLLED_BACK] else Move.NEW_SPEC
+    if fates[-1:] == [Withdrawal.ROLLED_BACK]:
+        return Move.NEW_SPEC
+    if earned:
+        return Move.WAY_BACK
+    only_views = same_spec and not is_current and picture.served.matches(desired.spec_digest)
+    return Move.NEW_VIEWS if only_views else Move.NEW_SPEC
 
 
 def compare_cases(move: Move, desired: Definition, record: Record | None) -> Cases:
@@ -100,6 +113,8 @@ def choose_tests(
         return Choice(move=move, gate=True, evals=evals, probe=tuple(reversed(firsts.values())))
     if move == Move.WAY_BACK or cases == Cases.RETURNED:
         return Choice(move=move, probe=smoke, excused=True)
+    if move == Move.NEW_VIEWS:
+        return Choice(move=move, probe=smoke)
     if move == Move.SAME_SPEC and callees.released:
         return Choice(move=move, probe=smoke, excused=callees.went_back, callees=callees.released)
     return Choice(move=move)
@@ -110,18 +125,20 @@ def shipped_after(
 ) -> tuple[Shipped, Shipped | None]:
     """The current and the previous release, once this one has finished."""
     current, previous = (record.current, record.previous) if record else (None, None)
-    same = [each for each in (current, previous) if each and each.spec_id == desired.spec_id]
-    shipped = next((each for each in same if each.passed != ANY_CASES), Shipped(desired.spec_id))
+    if current and choice.move == Move.SAME_SPEC:
+        current = replace(current, pairing=desired.pairing)
+    same = [each for each in (current, previous) if each and each.pairing == desired.pairing]
+    shipped = next((each for each in same if each.passed != ANY_CASES), Shipped(desired.pairing))
     cases = cases_digest(desired)
     # Only the gate asks evals, so with no smoke cases nothing else can vouch for an agent that has some.
     all_asked = len(choice.probe) == len(desired.cases) and bool(desired.cases or not desired.evals.cases)
     if cases == shipped.passed_before:
-        shipped = Shipped(desired.spec_id, cases)
+        shipped = Shipped(desired.pairing, cases)
     elif cases != shipped.passed and (choice.gate or (probe_passed and all_asked)):
-        shipped = Shipped(desired.spec_id, cases, shipped.passed)
-    if current is None or current.spec_id != desired.spec_id:
+        shipped = Shipped(desired.pairing, cases, shipped.passed)
+    if current is None or current.pairing != desired.pairing:
         # A spec that was reverted away goes through the gate if it comes again.
-        previous = current if choice.move == Move.NEW_SPEC and not same else None
+        previous = current if choice.move in NEW and not same else None
     return shipped, previous
 
 
@@ -129,6 +146,6 @@ def shipped_after_failure(desired: Definition, record: Record) -> tuple[Shipped 
     """A spec whose release failed is gated when it is tried again, whatever it had earned."""
     current, previous = record.current, record.previous
     return (
-        Shipped(current.spec_id) if current and current.spec_id == desired.spec_id else current,
-        None if previous and previous.spec_id == desired.spec_id else previous,
+        Shipped(current.pairing) if current and current.pairing == desired.pairing else current,
+        None if previous and previous.pairing == desired.pairing else previous,
     )

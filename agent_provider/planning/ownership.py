@@ -39,6 +39,22 @@ def require_right_to_change(
             _refuse(problem, _differences(desired, picture), desired, {"overwrite": True}, way_on)
 
 
+def why_unsettled(desired: Definition, picture: Picture, stack: str, adoption: Adoption | None) -> str:
+    """What would stop this agent's release, as far as its mark and notes tell. Empty if nothing would."""
+    try:
+        require_ownership(desired, picture, stack, adoption)
+    except AgentError as error:
+        return str(error)
+    if picture.unfinished_rollback or not answers_rollback(desired, picture):
+        return "it is under a rollback that its file does not answer."
+    if not picture.belongs_to(stack):
+        return ""
+    accepted = picture.last_accepted
+    released = replace(desired, spec=accepted.spec.data) if accepted and accepted.spec.data else desired
+    found = _not_in_file(edits(Seen.as_released(picture), picture, [desired], stack), desired, released)
+    return f"it was edited in Snowflake, and its file does not hold that: {describe(found)}." if found else ""
+
+
 def require_no_edits(found: Sequence[Edit]) -> None:
     if any(isinstance(each, RolledBack) for each in found):
         raise AgentError(f"the agent changed during its release: {describe(found)}. The rollback stands")

@@ -4,17 +4,17 @@ A plan depends on nothing but the picture, so planning again after any step fini
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent_provider.definition.agent import Definition, spec_digest_of
 from agent_provider.definition.properties import ALIAS, COMMENT, SHARED, TAGS, WHOLE, declared_by, whole_values
 from agent_provider.definition.spec import Json, digest
-from agent_provider.deployed import labels
+from agent_provider.deployed import labels, reads
 from agent_provider.deployed.evidence import LAST
 from agent_provider.deployed.mark import Claim, Mark, SpecAtVersion, with_mark
 from agent_provider.deployed.note import Note, Origin, Progress
-from agent_provider.deployed.picture import Kind, Live, Picture
+from agent_provider.deployed.picture import Kind, Live, Picture, Version
 from agent_provider.deployed.seen import fingerprints
 from agent_provider.planning import serving, steps
 from agent_provider.planning.steps import Step
@@ -30,6 +30,8 @@ class Goal:
     replace_if_owned_by: str | None = None
     # What state says that the file declared. It makes up for a mark that was lost or cut short.
     declared_before: frozenset[str] = frozenset()
+    # Of what the agent reads. They are read only where a new version may be made.
+    fingerprints: reads.Fingerprints = field(default_factory=dict)
 
     def noting(self, **facts: Any) -> "Goal":
         return replace(self, note=replace(self.note, provenance=self.note.provenance._replace(**facts)))
@@ -49,9 +51,8 @@ def plan(goal: Goal, picture: Picture | None) -> list[Step]:
 
     hidden = picture.live_state == Live.HIDDEN
     stale = picture.live.differs_from(desired.spec_digest) or (hidden and (picture.pending or not picture.serves_last))
-    commit = (
-        not _holds(desired, picture, mark) or _alias_needs_own_version(desired, picture, goal) or (hidden and stale)
-    )
+    holds = _holds(desired, picture, mark) and _is_on_its_views(goal, picture.last)
+    commit = not holds or _alias_needs_own_version(desired, picture, goal) or (hidden and stale)
     served: list[Step]
     if commit:
         served = list(_commit(goal, picture, mark))
@@ -77,7 +78,7 @@ def plan_labels(goal: Goal, picture: Picture, progress: Progress) -> list[Step]:
     if last.kind == Kind.UNFINISHED:
         note = replace(goal.note.in_place_of(note), progress=progress, respelled=respelled)
     elif note and finished:
-        note = note.accepted_by(mark.stack, mark.stack_name, respelled)
+        note = note.accepted_by(mark.stack, mark.stack_name, respelled, desired.views_id)
     elif note is None and mark.base:
         mark = replace(mark, base=mark.base._replace(respelled=respelled or mark.base.respelled))
     if finished:
@@ -154,6 +155,11 @@ def _holds(desired: Definition, picture: Picture, mark: Mark) -> bool:
         return False
     # A note that was never finished may be on somebody's draft. LIVE was opened from that version, so it can tell.
     return picture.never_committed or not (last.spec or picture.live).differs_from(desired.spec_digest)
+
+
+def _is_on_its_views(goal: Goal, last: Version) -> bool:
+    """An unfinished version has yet to get its note."""
+    return last.kind == Kind.UNFINISHED or reads.on_same_views(last.provenance, goal.definition, goal.fingerprints)
 
 
 def _alias_needs_own_version(desired: Definition, picture: Picture, goal: Goal) -> bool:

@@ -22,9 +22,9 @@ def cases_digest(agent: Definition) -> str:
 
 @dataclass(frozen=True)
 class Shipped:
-    """A spec whose release finished."""
+    """A spec, on its views, whose release finished."""
 
-    spec_id: str
+    pairing: str
     # The digest of the smoke cases that it passed. Empty if they were not all asked, or did not all pass.
     passed: str = ""
     # That of the cases which it had passed before they were last changed.
@@ -75,5 +75,5 @@ def knowledge_of(record: Record | None, *files: Definition) -> Knowledge:
         specs[record.definition.spec_digest] = KnownSpec.of(record.definition.spec, record.respelled)
     known = Knowledge(agents, tuple(specs.values()))
     if record and record.current:
-        return known._replace(accepted=record.version, accepted_spec_id=record.current.spec_id)
+        return known._replace(accepted=record.version, accepted_spec_id=record.definition.spec_id)
     return known

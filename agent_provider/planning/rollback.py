@@ -25,6 +25,13 @@ def default_target(picture: Picture, bad_commit: str = "") -> Version | None:
     return next((each for each in earlier if not each.spec.matches(picture.served)), None)
 
 
+def left_for_views(picture: Picture) -> Version | None:
+    """The served release, if it changed nothing but views that are known to differ. No spec takes that back."""
+    served = picture.default
+    earlier = picture.version(served.same_spec_as)
+    return served if earlier and earlier.provenance.reads and not picture.unfinished_rollback else None
+
+
 def made_by(sha: str, version: Version) -> bool:
     """A note holds only the start of a commit's hash, and so may `sha`."""
     commit = version.provenance.commit

@@ -37,9 +37,25 @@ class Released(NamedTuple):
 
 def release(request: Request, deployment: Deployment, reporter: Reporter) -> Released:
     with deployment.locks[request.definition.name], Copies(deployment.account) as copies:
-        deployment.require_not_cancelled()
         tools = Tools(deployment, copies, reporter)
-        return apply(prepare(request, tools), tools)
+        try:
+            deployment.require_not_cancelled()
+            return apply(prepare(request, tools), tools)
+        except AgentError as error:
+            error.args = (f"{error}{_views_that_went_ahead(request, deployment)}",)
+            raise
+
+
+def _views_that_went_ahead(request: Request, deployment: Deployment) -> str:
+    now, before = request.definition.views, request.record.definition.views if request.record else {}
+    differing = {view for view in now.keys() & before.keys() if now[view] != before[view]}
+    changed = [view for view in sorted(now | before) if deployment.views.get(view, view in differing)]
+    if not (changed and request.record):
+        return ""
+    return (
+        f"\nBut {' and '.join(map(str, changed))}, which it reads, has changed already, and stays so. "
+        "To go back, `git revert` that change and run `pulumi up`. To go on, correct the cause and run it again."
+    )
 
 
 def apply(prepared: Prepared, tools: Tools) -> Released:
@@ -67,7 +83,7 @@ def _write_and_probe(prepared: Prepared, planned: Plan, tools: Tools) -> tuple[P
     results = []
     if choice.probe:
         _write_labels(prepared, goal, after, Progress.UNFINISHED)
-        tester = tools.tester(request, request.options, "live, probing", may_cancel=not planned)
+        tester = tools.tester(request.claim.stack_name, request.options, "live, probing", may_cancel=not planned)
         results = probing.probe(tester, goal.definition, choice, after.last.name, tools.reporter)
         if not (choice.gate or choice.excused):
             goal = goal.noting(tests=f"no gate, {tally(results)}")
@@ -124,7 +140,7 @@ def _failed(prepared: Prepared, planned: Plan, error: AgentError, tools: Tools) 
     desired, record = request.definition, request.record
     taking_over = record is None and before is not None and not before.belongs_to(request.claim.stack)
     if isinstance(error, ProbeUnanswered) and not taking_over:
-        if not planned and prepared.choice.move != Move.NEW_SPEC:
+        if not planned and prepared.choice.move not in gating.NEW:
             return error
         outcome = undoing.Aftermath(False, "Nothing was undone. The next `pulumi up` tests the agent again.")
     else:

@@ -5,13 +5,14 @@ from typing import Protocol
 
 from agent_provider.definition.names import Name
 from agent_provider.errors import AgentError
+from agent_provider.evaluation.gate_report import GateReport
 from agent_provider.release.provenance import current_checkout
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import Locks, once
 
 
 class Reporter(Protocol):
-    """Messages about one agent."""
+    """Messages about one resource."""
 
     def status(self, text: str) -> None:
         """What is being done now. The next status replaces it."""
@@ -28,6 +29,10 @@ class Deployment:
         self.failed: set[Name] = set()
         # The release ids of the agents that went back to an earlier spec.
         self.ways_back: set[str] = set()
+        # The project's views that this run has released, each with whether that changed it.
+        self.views: dict[Name, bool] = {}
+        # What the readers of those views passed, so that none is gated twice.
+        self.gated: dict[Name, GateReport] = {}
         # Two resources name one agent while a resource is renamed or replaced.
         self.locks = Locks[Name]()
         self.checkout = once(current_checkout)

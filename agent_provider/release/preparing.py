@@ -67,12 +67,15 @@ def prepare(request: Request, tools: Tools) -> Prepared:
     writes_spec = any(isinstance(step, steps.ChangesAnswers) for step in planner.plan(goal, picture))
     choice = _choose(request, picture, tools, writes_spec=writes_spec)
     _check_spec(request, choice, tools, writes_spec=writes_spec)
-    if choice.move in (Move.NEW_SPEC, Move.WAY_BACK):
-        goal = goal.noting(reads=_reads(request, account))
-    report = _gate(request, choice, tools, deployed=picture is not None) if choice.gate else None
-    if report:
+    if choice.move in (*gating.NEW, Move.WAY_BACK) or writes_spec:
+        objects = reads.objects_read(desired.name, desired.spec)
+        goal = goal.noting(reads=reads.summarise(objects, _fingerprints(request, account)), views=desired.views_id)
+    report = tools.deployment.gated.get(desired.name) if choice.gate else None
+    if choice.gate and not report:
+        report = _gate(request, choice, tools, deployed=picture is not None)
         picture = look_for_edits(request, editor, picture)  # The gate is slow, and people work meanwhile.
-    tests = report.outcome if report else "passed before" if choice.move == Move.WAY_BACK else "untested"
+    passed = report or tools.deployment.gated.get(desired.name)
+    tests = passed.outcome if passed else "passed before" if choice.move == Move.WAY_BACK else "untested"
     return Prepared(request, goal.noting(tests=tests), editor, picture, choice, report)
 
 
@@ -96,9 +99,9 @@ def _prefetch(request: Request, tools: Tools) -> None:
             account.session(role).login()
 
     chores: list[Callable[[], object]] = [lambda: account.require(request.account), tools.deployment.checkout]
-    if record is None or record.definition.spec_id != desired.spec_id:
+    if record is None or record.definition.pairing != desired.pairing:
         roles = {case.role for case in desired.cases if case.role and request.options.gate}
-        chores += [partial(_missing_objects, request, account), partial(_reads, request, account)]
+        chores += [partial(_missing_objects, request, account), partial(_fingerprints, request, account)]
         chores += [partial(log_in_early, role) for role in roles]
     map_at_once(lambda chore: chore(), chores)
 
@@ -113,6 +116,7 @@ def _goal(request: Request, tools: Tools) -> Goal:
         replace(note, provenance=provenance),
         replace_if_owned_by=identity.role if request.options.strategy == "replace" else None,
         declared_before=declared_by(record.definition, *record.left_behind) if record else frozenset(),
+        fingerprints=_fingerprints(request, tools.deployment.account) if request.definition.views else {},
     )
 
 
@@ -148,12 +152,16 @@ def _choose(request: Request, picture: Picture | None, tools: Tools, *, writes_s
     released = tuple(name for name, release_id in now.items() if known.get(name, release_id) != release_id)
     callees = Callees(released, not tools.deployment.ways_back.isdisjoint(now.values()))
     cases, earlier = gating.compare_cases(move, desired, record), record.definition.cases if record else ()
-    return gating.choose_tests(move, cases, desired, request.options, callees, earlier)
+    # The views' release has put it through the whole gate, so what is left to do is as for a new spec.
+    as_new = move == Move.NEW_VIEWS and desired.name in tools.deployment.gated and not released
+    choice = gating.choose_tests(Move.NEW_SPEC if as_new else move, cases, desired, request.options, callees, earlier)
+    return replace(choice, move=move)
 
 
-def _reads(request: Request, account: Account) -> str:
+def _fingerprints(request: Request, account: Account) -> reads.Fingerprints:
+    """The project's views count as they were released, so that an edit to one stays in sight."""
     objects = reads.objects_read(request.definition.name, request.definition.spec)
-    return reads.summarise(objects, fingerprints.of(account, objects))
+    return fingerprints.of(account, objects, reads.of_views(request.fingerprints))
 
 
 def _missing_objects(request: Request, account: Account) -> list[str]:
@@ -182,7 +190,9 @@ def _check_spec(request: Request, choice: Choice, tools: Tools, *, writes_spec: 
 
 
 def _gate(request: Request, choice: Choice, tools: Tools, *, deployed: bool) -> GateReport:
-    tester = tools.tester(request, replace(request.options, evals=choice.evals), "gate", may_cancel=True)
+    tester = tools.tester(
+        request.claim.stack_name, replace(request.options, evals=choice.evals), "gate", may_cancel=True
+    )
     report = tester.gate(request.definition, deployed=deployed)
     if not report.passed:
         reasons = report.explain(reveal_answers=request.options.reveal_answers)

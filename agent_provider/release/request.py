@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from agent_provider.definition.agent import Definition, Options
+from agent_provider.definition.names import Name
 from agent_provider.deployed.mark import Claim
 from agent_provider.evaluation.tester import Tester
 from agent_provider.planning.record import Record
@@ -23,6 +24,8 @@ class Request:
     callees: Mapping[str, str]
     # What state remembers of the agent. None on a create.
     record: Record | None
+    # Of the project's views that it reads, as they were released.
+    fingerprints: Mapping[Name, str]
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,11 @@ class Tools:
     copies: Copies
     reporter: Reporter
 
-    def tester(self, request: Request, options: Options, stage: str, *, may_cancel: bool) -> Tester:
+    def tester(self, stack_name: str, options: Options, stage: str, *, may_cancel: bool, about: str = "") -> Tester:
         def progress(text: str) -> None:
-            self.reporter.status(f"{stage}: {text}")
+            self.reporter.status(": ".join(filter(None, (stage, about, text))))
 
         self.reporter.status(stage)
-        stack = request.claim.stack_name.partition("/")[2]
+        stack = stack_name.partition("/")[2]
         before_run = partial(self.deployment.before_run, may_cancel=may_cancel)
         return Tester(self.deployment.account, self.copies, options, stack, before_run, progress)

@@ -1,5 +1,6 @@
 """A rollback: an earlier version's spec, served again with no gate and no Pulumi."""
 
+import shlex
 from dataclasses import dataclass
 
 from agent_provider.definition.names import Name
@@ -13,7 +14,7 @@ from agent_provider.deployed.reads import Doubt
 from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError
 from agent_provider.planning import steps
-from agent_provider.planning.rollback import Rollback, default_target, is_served
+from agent_provider.planning.rollback import Rollback, default_target, is_served, left_for_views
 from agent_provider.release.editor import ChangedMeanwhile, Editor
 from agent_provider.release.provenance import releaser
 from agent_provider.snowflake import fingerprints, looking, sql
@@ -66,6 +67,8 @@ def propose(
     editor = Editor(account, copies, name, account.say)
     found, identity = together(editor.look, lambda: account.identity)
     picture, mark = require_this_stacks(name, found, stack_name)
+    if to is None and (release := left_for_views(picture)):
+        raise _only_views(name, release)
     began = picture.unfinished_rollback
     picture, target = _read_target(account, name, picture, began.target if began else to, bad_commit)
     if target.spec.data is None:
@@ -88,6 +91,15 @@ def roll_back(proposal: Proposal, *, waited: bool) -> Version:
         return _win(proposal, shown, _TRIES)
     except AgentError as error:
         raise AgentError(f"{editor.name}: {error}\nRun `cortex-agents rollback` again to finish it.") from None
+
+
+def _only_views(name: Name, release: Version) -> AgentError:
+    commit = shlex.quote(release.provenance.commit or "COMMIT")
+    return AgentError(
+        f"{name} was left alone: {release.name} changed nothing but its views, and a rollback never writes a view. "
+        f"To go back, revert the commit that changed the view's file, which was this one or one before it:\n"
+        f"  git revert {commit} && pulumi up\nTo serve an earlier spec all the same, use `--to N`"
+    )
 
 
 def _cannot(name: Name, target: Version, reason: str) -> AgentError:

@@ -21,6 +21,7 @@ from agent_provider.errors import printable
 
 Inputs = dict[str, Any]
 
+FINGERPRINTS = "viewFingerprints"
 _CASE_ORDER = "smokeOrder"
 # Each input, with its field of `Options`.
 _OPTIONS = {
@@ -58,12 +59,28 @@ def unpack(text: str) -> Any:
     return json.loads(text) if _NOT_PLAIN.match(text) else text
 
 
+def pack_key(key: str) -> str:
+    return printable(compact(key))[1:-1]
+
+
+def unpack_key(packed: str) -> str:
+    return str(json.loads(f'"{packed}"'))
+
+
 def _pack_map(values: Mapping[str, object]) -> dict[str, str]:
-    return {printable(compact(key))[1:-1]: pack(value) for key, value in values.items()}
+    return {pack_key(key): pack(value) for key, value in values.items()}
 
 
 def _unpack_map(packed: Mapping[str, str]) -> dict[str, Any]:
-    return {json.loads(f'"{key}"'): unpack(text) for key, text in packed.items()}
+    return {unpack_key(key): unpack(text) for key, text in packed.items()}
+
+
+def pack_by_name(values: Mapping[Name, str]) -> dict[str, str]:
+    return _pack_map({str(name): value for name, value in values.items()})
+
+
+def unpack_by_name(packed: Mapping[str, str] | None) -> dict[Name, str]:
+    return {Name.parse(name): value for name, value in _unpack_map(packed or {}).items()}
 
 
 def _encode(row: Property[Any], data: Any) -> Any:
@@ -120,7 +137,7 @@ def decode_options(inputs: Inputs) -> Options:
 
 def encode_callees(release_ids: Mapping[Name, str | None]) -> dict[str, str]:
     """An agent that `--target` left undeployed has no release id."""
-    return _pack_map({str(name): release_id for name, release_id in release_ids.items() if release_id})
+    return pack_by_name({name: release_id for name, release_id in release_ids.items() if release_id})
 
 
 def decode_callees(inputs: Inputs) -> dict[str, str]:

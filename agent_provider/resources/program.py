@@ -1,4 +1,4 @@
-"""The Pulumi program: a project's agent files, as resources."""
+"""The Pulumi program: a project's agent and view files, as resources."""
 
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from agent_provider.resources.resources import (
     AgentResource,
     agent_inputs,
 )
+from agent_provider.resources.views import ViewsResource
+from agent_provider.views.readers import calls_a_reader
 
 
 def report(problems: Problems) -> None:
@@ -30,7 +32,7 @@ def report(problems: Problems) -> None:
 
 
 def deploy(folder: str | Path = ".") -> None:
-    """Deploy the agents in `folder`/stacks/agents to the current stack, and export `agents` and `smoke`."""
+    """Deploy the agents and views in `folder`/stacks to the current stack, and export `agents` and `smoke`."""
     relax_garbage_collection()
     stack = Project(Folder(Path(folder))).load(pulumi.get_stack(), EngineConfig(*host.program_config()))
     register(stack)
@@ -42,16 +44,28 @@ def register(stack: Stack) -> None:
     resources: dict[Name, AgentResource] = {}
     agents: dict[str, Any] = {}
     smoke: dict[str, Any] = {}
-    for name, agent in stack.agents.items():
+
+    def add(name: Name, views: ViewsResource | None) -> None:
+        agent = stack.agents[name]
+        inputs = agent_inputs(agent)
         options = pulumi.ResourceOptions(
             protect=agent.protect, depends_on=[resources[each] for each in stack.calls[name]]
         )
+        if views and agent.definition.views:
+            inputs, options = views.for_reader(inputs, options)
         callees = {each: resources[each] for each in stack.reached_from(name)}
-        resource = resources[name] = AgentResource(resource_name(name), agent_inputs(agent), options, callees)
+        resource = resources[name] = AgentResource(resource_name(name), inputs, options, callees)
         label = one_line(str(name))
         agents[label] = {"name": label, "version": resource.version}
         smoke[label] = resource.smoke
         if agent.options.hold:
             pulumi.log.warn("the agent is held, and stays as it is until `hold` is removed from its override", resource)
+
+    for name, agent in stack.agents.items():
+        if not (stack.views and (agent.definition.views or calls_a_reader(stack, name))):
+            add(name, None)
+    views = ViewsResource(stack, list(resources.values())) if stack.views else None
+    for name in [name for name in stack.agents if name not in resources]:
+        add(name, views)
     pulumi.export("agents", agents)
     pulumi.export("smoke", smoke)

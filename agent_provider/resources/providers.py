@@ -23,17 +23,23 @@ from agent_provider.release import probing, refreshing
 from agent_provider.release.applying import release
 from agent_provider.release.failures import ReleaseFailed, TestsFailed
 from agent_provider.release.request import Request
-from agent_provider.resources import host, state
+from agent_provider.resources import host, state, view_state
 from agent_provider.resources.inputs import (
+    FINGERPRINTS,
     Inputs,
     decode_callees,
     decode_cases,
     decode_definition,
     decode_options,
     unpack,
+    unpack_by_name,
 )
+from agent_provider.views import readers, releasing
+from agent_provider.views import refreshing as view_refreshing
+from agent_provider.views.record import Record as ViewsRecord
 
 CURRENT = "current"
+_VIEWS = "views"
 
 
 class _PartialFailure(AgentError):
@@ -143,7 +149,9 @@ class AgentProvider(_Provider):
                 return state.results_in(olds) | state.save(_held(record), old_inputs | {"hold": True})
             stack, account = _stack_of(news)
             claim = new_claim(stack, news["stackName"], urn, record.claim if record else None, secrets.token_hex(4))
-            request = Request(desired, options, claim, account, decode_callees(news), record)
+            request = Request(
+                desired, options, claim, account, decode_callees(news), record, unpack_by_name(news.get(FINGERPRINTS))
+            )
             try:
                 with _revealing(urn):
                     released = release(request, host.deployment(), host.EngineReporter(urn))
@@ -187,6 +195,59 @@ def _results(agent: Definition, results: Sequence[Result], olds: Inputs, evals: 
     earlier = json.loads(olds.get("summaries") or "{}").get(state.GOLDEN_SET)
     names = [case.name for case in agent.cases]
     return state.save_results(names, results, olds, (evals or earlier) if agent.evals.cases else None)
+
+
+class ViewsProvider(_Provider):
+    def check(self, olds: Inputs, news: Inputs) -> dynamic.CheckResult:
+        """Only this call has both the old inputs and the new, in a preview of a create too."""
+        before = {view.name: view.source_id for view in view_state.decode_views(olds)}
+        if changed := [view.name for view in view_state.decode_views(news) if before.get(view.name) != view.source_id]:
+            host.EngineReporter(news["resource"]).say(
+                "\n".join(readers.forecast(changed, view_state.decode_agents(news)))
+            )
+        return dynamic.CheckResult(news, [])
+
+    def diff(self, _id: str, olds: Inputs, news: Inputs) -> dynamic.DiffResult:
+        return dynamic.DiffResult(changes=False if view_state.is_current(olds, news) else None)
+
+    def create(self, props: Inputs) -> dynamic.CreateResult:
+        return dynamic.CreateResult(_VIEWS, self._release({}, props))
+
+    def update(self, _id: str, olds: Inputs, news: Inputs) -> dynamic.UpdateResult:
+        return dynamic.UpdateResult(self._release(olds, news))
+
+    def _release(self, olds: Inputs, news: Inputs) -> Inputs:
+        views = view_state.decode_views(news)
+        with _reporting(_VIEWS), _holding_back_drops(views[0].name):
+            request = releasing.Request(
+                views,
+                unpack_by_name(news["files"]),
+                unpack_by_name(news.get("adopt")),
+                view_state.decode_agents(news),
+                news["stackName"],
+                view_state.load(olds)[0] if olds else ViewsRecord({}, *_stack_of(news), role=""),
+            )
+            try:
+                record = releasing.release(request, host.deployment(), host.EngineReporter(news["resource"]))
+            except releasing.Unsettled as error:
+                outputs = view_state.released_in(olds) | view_state.save(error.record, news, current=False)
+                raise _PartialFailure(str(error), _VIEWS, outputs | {"__provider": news["__provider"]}) from None
+        return view_state.released(record) | view_state.save(record, news, current=True)
+
+    def read(self, id_: str, props: Inputs) -> dynamic.ReadResult:
+        with _reporting(_VIEWS):
+            record, inputs = view_state.load(props)
+            record, drift = view_refreshing.refresh(host.deployment().account, record)
+        views = [view for known in record.views.values() for view in list(known.written.values())[-1:]]
+        live = inputs | view_state.encode_views(views) | {"status": "; ".join(drift) or CURRENT}
+        return dynamic.ReadResult(
+            id_, view_state.released_in(props) | view_state.save(record, live, current=not drift), live
+        )
+
+    def delete(self, _id: str, props: Inputs) -> None:
+        with _reporting(_VIEWS):
+            record, inputs = view_state.load(props)
+            view_refreshing.retire(host.deployment(), record, host.EngineReporter(inputs["resource"]))
 
 
 class SmokeTestProvider(_Provider):

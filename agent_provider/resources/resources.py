@@ -1,4 +1,4 @@
-"""The three resources as the engine knows them. Their type tokens are in every URN, and can never change."""
+"""The resources that a Python program has too, as the engine knows them. Their type tokens can never change."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from agent_provider.loading.agents import LoadedAgent
 from agent_provider.resources import providers, state
 from agent_provider.resources.inputs import (
     DEFINITION_KEYS,
+    FINGERPRINTS,
     OPTION_KEYS,
     Inputs,
     decode_definition,
@@ -61,6 +62,16 @@ def _urn(name: str, kind: str, opts: ResourceOptions) -> Any:
     return pulumi.create_urn(name, f"pulumi-python:dynamic/{MODULE}:{kind}", opts.parent).future()
 
 
+def stack_inputs(name: str, kind: str, opts: ResourceOptions) -> Inputs:
+    """What a provider is not told by the engine, and the input in which a refresh shows drift."""
+    return {
+        "stack": StackIdentity.shared(),
+        "stackName": label_name(pulumi.get_project(), pulumi.get_stack()),
+        "resource": _urn(name, kind, opts),
+        "status": providers.CURRENT,
+    }
+
+
 class _Tested(dynamic.Resource):
     """A resource that keeps the results of cases. Whatever can hold business data is in `answers`, a secret."""
 
@@ -94,20 +105,14 @@ class AgentResource(_Tested, module=MODULE, name="Agent"):
         self, name: str, inputs: Inputs, opts: ResourceOptions, callees: Mapping[Name, "AgentResource"] | None = None
     ) -> None:
         self._inputs = inputs
-        ours = {
-            "stack": StackIdentity.shared(),
-            "stackName": label_name(pulumi.get_project(), pulumi.get_stack()),
-            "resource": _urn(name, "Agent", opts),
-            "status": providers.CURRENT,
-        }
+        ours = stack_inputs(name, "Agent", opts)
         if callees:
             release_ids = Output.all(*(callee.release_id for callee in callees.values()))
             ours["calls"] = release_ids.apply(lambda ids: encode_callees(dict(zip(callees, ids, strict=True))))
         if inputs.get("hold") is True:
             # The provider obeys the hold. This only keeps the preview from showing changes that will not be made.
-            ignored = [
-                key for key in (*DEFINITION_KEYS, *OPTION_KEYS, "calls", "status") if key not in ("name", "hold")
-            ]
+            keys = (*DEFINITION_KEYS, *OPTION_KEYS, FINGERPRINTS, "calls", "status")
+            ignored = [key for key in keys if key not in ("name", "hold")]
             opts = ResourceOptions.merge(opts, ResourceOptions(ignore_changes=ignored))
         self._register(providers.AgentProvider(), name, inputs | ours | {"version": None, "release_id": None}, opts)
 

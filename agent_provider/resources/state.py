@@ -35,6 +35,25 @@ def require_known_format(found: str | float) -> None:
         raise AgentError("a newer pulumi-cortex-agents wrote this stack's state. Upgrade the package")
 
 
+def squeeze(data: object) -> str:
+    return base64.b64encode(zlib.compress(compact(data, sort_keys=True).encode(), 9)).decode()
+
+
+def unsqueeze(text: str) -> Any:
+    return json.loads(zlib.decompress(base64.b64decode(text)))
+
+
+def pack_record(stored: Json) -> Inputs:
+    return {_RECORD: f"{FORMAT}:{squeeze(stored)}"}
+
+
+def unpack_record(outputs: Inputs) -> tuple[str, Json]:
+    """Its format, and what it holds."""
+    found, _, packed = outputs[_RECORD].partition(":")
+    require_known_format(found)
+    return found, unsqueeze(packed)
+
+
 def with_definition(inputs: Inputs, agent: Definition) -> Inputs:
     others = {key: value for key, value in inputs.items() if key not in (*DEFINITION_KEYS, "__provider")}
     return others | encode_definition(agent)
@@ -58,15 +77,12 @@ def save(record: Record, inputs: Inputs) -> Inputs:
         "callees": record.callees,
         "failure": failure and {"attempted": encode_definition(failure.attempted), "settled": failure.settled},
     }
-    packed = base64.b64encode(zlib.compress(compact(stored, sort_keys=True).encode(), 9)).decode()
     shown = {"name": inputs["name"], "version": version_name(record.version), "release_id": record.release_id}
-    return shown | {_RECORD: f"{FORMAT}:{packed}"}
+    return shown | pack_record(stored)
 
 
 def load(outputs: Inputs) -> tuple[Record, Inputs]:
-    found, _, packed = outputs[_RECORD].partition(":")
-    require_known_format(found)
-    stored = json.loads(zlib.decompress(base64.b64decode(packed)))
+    found, stored = unpack_record(outputs)
     definition = decode_definition(stored["inputs"])
     if found == "1":
         stored = _from_format_1(stored, definition)
@@ -121,7 +137,11 @@ def _from_format_2(stored: Json, definition: Definition) -> Json:
         values |= {entry_id: digest(value) for entry_id, value in entries.items()}
     setting = LAST if seen["default"] == seen["last"] else version_name(seen["default"])
     seen = {"specs": seen["live"], "last": seen["last"], "default_setting": setting, "values": values}
-    return stored | {"seen": seen | {"stack": stored["stack"]}}
+    # It knew no views, so a pairing was a spec's id.
+    shipped = {
+        key: {"pairing": each.pop("spec_id"), **each} for key in ("current", "previous") if (each := stored[key])
+    }
+    return stored | shipped | {"seen": seen | {"stack": stored["stack"]}}
 
 
 def results_in(outputs: Inputs) -> Inputs:

@@ -68,7 +68,7 @@ class AgentChanges:
 
     def _values(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Every field that may differ, before and after."""
-        shown_apart = (properties.GRANTS, properties.SMOKE, properties.EVALS)
+        shown_apart = (properties.GRANTS, properties.SMOKE, properties.EVALS, properties.VIEWS)
         differing = [
             each
             for each in properties.PROPERTIES

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from agent_provider.definition.names import parse_parts, spell
 from agent_provider.definition.text import changed_fields
-from agent_provider.loading.settings import Policy, Settings
+from agent_provider.loading.settings import AdoptEntry, Policy, Settings
 from agent_provider.review.changes import Difference, field_diff
 from agent_provider.review.markdown import code, codes
 from agent_provider.review.risks import Harm, Risk
@@ -67,7 +67,7 @@ def setting_risks(old: Settings, new: Settings) -> Iterator[Risk]:
         was, now = (code(side.judge_model) if side.judge_model else "the default model" for side in (old, new))
         yield Risk(Harm.JUDGE, f"Each `result` and `rubric` is judged by {now} instead of {was}.")
     for entry in new.adopt:
-        if (entry.overwrite or entry.from_stack) and entry not in old.adopt:
+        if isinstance(entry, AdoptEntry) and (entry.overwrite or entry.from_stack) and entry not in old.adopt:
             how = "overwritten" if entry.overwrite else "taken from another stack"
             yield Risk(Harm.TAKEN_OVER, f"The existing agent {code(entry.name)} is {how}.")
     before, after, unset = _flat(old.policy), _flat(new.policy), _flat(Policy())

@@ -58,25 +58,28 @@ class Account:
         self._connection = connection
         self._logins: list[Login] = []
         self._refusals: dict[str | None, AgentError] = {}
-        self._sessions = Memo[str | None, Session]()
+        self._sessions = Memo[tuple[str | None, tuple[str, ...]], Session]()
         self._first_login = threading.Lock()
         self._emulator_address = once(self._start_emulator)
         self._identity = once(self._ask_identity)
         self._closed = False
         self._cleanup = ExitStack()
 
-    def session(self, role: str | None = None) -> Session:
-        """The connection's own session, or one that has the given role's privileges and no others."""
-        return self._sessions.get(role, lambda: Session(lambda: self._log_in(role)))
+    def session(self, role: str | None = None, *, schema: tuple[str, ...] = ()) -> Session:
+        """The connection's own session, or one that has the given role's privileges and no others.
+
+        Threads share a session, so a statement that needs a current schema gets a session for that schema alone.
+        """
+        return self._sessions.get((role, schema), lambda: Session(lambda: self._log_in(role, schema)))
 
     def run_slots(self, most: int) -> threading.Semaphore:
         """Shared by all the agents of a stack, which have one limit."""
         return self._run_slots.get(most, lambda: threading.Semaphore(most))
 
-    def _log_in(self, role: str | None) -> Login:
+    def _log_in(self, role: str | None, schema: tuple[str, ...]) -> Login:
         if self._closed:
             raise AgentError(LOGGED_OUT)
-        parameters = self._parameters()
+        parameters = self._parameters() | dict(zip(("database", "schema"), map(sql.identifier, schema), strict=False))
         if role is not None:
             parameters |= {"role": sql.identifier(role)}
         # A few refused logins lock a user out, so none is repeated, and none overlaps until one has worked.

@@ -1,7 +1,7 @@
 """Reading the semantic views and staged files that agents read, to tell later whether they have changed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -52,11 +52,11 @@ def fingerprint(definition: Json) -> str:
     return f"v{digest(definition)[:15]}"
 
 
-def of(account: Account, objects: Iterable[Target]) -> reads.Fingerprints:
-    """Each object is read once in a run."""
+def of(account: Account, objects: Iterable[Target], known: Mapping[Target, str] = {}) -> reads.Fingerprints:
+    """Each object is read once in a run, and those that are `known` not at all."""
 
     def read(target: Target) -> tuple[Target, str]:
-        return target, account.lookups.fingerprints.get(target, partial(_read, account, target))
+        return target, known.get(target) or account.lookups.fingerprints.get(target, partial(_read, account, target))
 
     return dict(map_at_once(read, objects))
 
@@ -71,9 +71,11 @@ def _read(account: Account, target: Target) -> str:
     return ""
 
 
-def doubts_about(account: Account, agent: Name, version: Version) -> list[reads.Doubt]:
+def doubts_about(
+    account: Account, agent: Name, version: Version, known: Mapping[Target, str] = {}
+) -> list[reads.Doubt]:
     """What may not be as it was when this version was tested. Nothing, if its note or its spec does not say."""
     if version.spec.data is None or not version.provenance.reads:
         return []
     objects = reads.objects_read(agent, version.spec.data)
-    return reads.doubts(version.provenance.reads, objects, of(account, objects))
+    return reads.doubts(version.provenance.reads, objects, of(account, objects, known))

@@ -106,14 +106,14 @@ def _tag_fix(_: Account, __: Name, step: SetProperty, error: Refused) -> str:
     return f"create the tag {step.entry}, or GRANT APPLY ON TAG {step.entry} TO ROLE {spell(error.role)};"
 
 
-def _parse_grants(rows: Rows, agent: Name) -> dict[Grant, bool]:
-    """The direct grants that a file could have declared."""
+def direct_grants(rows: Rows, on: Name, privileges: tuple[str, ...] = PRIVILEGES) -> dict[Grant, bool]:
+    """Those that a file could have declared."""
     grants = {}
     for row in rows:
         kind, direct = row["granted_to"], str(row.get("is_inherited")).lower() != "true"
-        if direct and row["privilege"] in PRIVILEGES and kind in ("ROLE", "DATABASE_ROLE"):
+        if direct and row["privilege"] in privileges and kind in ("ROLE", "DATABASE_ROLE"):
             parts = grantee_parts(row["grantee_name"], qualified=kind != "ROLE")
-            grants[Grant(row["privilege"], parts if kind == "ROLE" else (agent.database, *parts)[-2:])] = True
+            grants[Grant(row["privilege"], parts if kind == "ROLE" else (on.database, *parts)[-2:])] = True
     return grants
 
 
@@ -127,10 +127,10 @@ def grantee_parts(shown: str, *, qualified: bool) -> tuple[str, ...]:
     return tuple(shown.split(".", 1)) if qualified else (shown,)
 
 
-def grant_statement(agent: Name, grant: Grant, *, granted: bool) -> str:
+def grant_statement(on: Name, grant: Grant, *, granted: bool, kind: str = "AGENT") -> str:
     grantee = f"{'DATABASE ROLE' if len(grant.grantee) > 1 else 'ROLE'} {identifier(*grant.grantee)}"
     verb, direction = ("GRANT", "TO") if granted else ("REVOKE", "FROM")
-    return f"{verb} {grant.privilege} ON AGENT {identifier(*agent)} {direction} {grantee}"
+    return f"{verb} {grant.privilege} ON {kind} {identifier(*on)} {direction} {grantee}"
 
 
 def _grant_fix(_: Account, agent: Name, step: SetProperty, error: Refused) -> str:
@@ -186,7 +186,7 @@ STORED: dict[str, Stored] = {
     TAGS.key: Stored(_rows_of(_tags_query), _parse_tags, _altering(_tag_clause), _tag_fix),
     GRANTS.key: Stored(
         _rows_of(sql.show_grants),
-        _parse_grants,
+        direct_grants,
         lambda _, agent, step, send, __: send(grant_statement(agent, step.entry, granted=bool(step.value))),
         _grant_fix,
     ),

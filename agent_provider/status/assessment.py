@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from agent_provider.definition import fields
 from agent_provider.definition.agent import Definition, Grant, spec_digest_of
-from agent_provider.definition.properties import GRANTS, SHARED, declared_by
+from agent_provider.definition.properties import GRANTS, SHARED, VIEWS, declared_by
 from agent_provider.definition.text import changed_fields
 from agent_provider.deployed.edits import RolledBack, edits
 from agent_provider.deployed.evidence import version_name
@@ -66,6 +66,8 @@ def _differing_fields(agent: Definition, picture: Picture) -> list[str]:
     found = changed_fields(*map(fields.essence, specs)) or changed_fields(*map(fields.labelled, specs))
     if not found and (served := picture.default.spec_id) not in ("", agent.spec_id):
         found = ["revision" if spec_digest_of(served) == agent.spec_digest else "spec"]
+    if picture.default.provenance.views != agent.views_id:
+        found.append(VIEWS.key)
     unwanted = picture.mark.declared - declared_by(agent) if picture.mark else frozenset()
     still_there = (row.key for row in SHARED if not unwanted.isdisjoint(row.by_id(picture.properties.get(row.key, {}))))
     return list(dict.fromkeys([*found, *(row.key for row in drifted_values(agent, picture)), *still_there]))

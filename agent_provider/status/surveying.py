@@ -1,23 +1,25 @@
-"""A stack's agents as the account has them. Only reads are sent."""
+"""A stack's agents and views as the account has them. Only reads are sent."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_provider.definition.agent import Definition
-from agent_provider.definition.names import Name, parse_parts
+from agent_provider.definition.names import Name
 from agent_provider.definition.properties import GRANTS, keys_in_use
 from agent_provider.definition.references import Kind, Target, called_agents
 from agent_provider.deployed.mark import Mark
 from agent_provider.deployed.picture import Picture
-from agent_provider.deployed.reads import Doubt, objects_read
+from agent_provider.deployed.reads import Doubt, objects_read, of_views
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.stack import Stack
 from agent_provider.planning.record import knowledge_of
-from agent_provider.snowflake import catalog, fingerprints, looking
+from agent_provider.snowflake import catalog, fingerprints, looking, views
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import map_at_once, together
+from agent_provider.snowflake.views import Found
 from agent_provider.status.assessment import Status, assess
+from agent_provider.views.assessment import ViewStatus, Witness, assess_view
 
 
 class Surveyed(NamedTuple):
@@ -35,6 +37,7 @@ class Survey:
     agents: list[Surveyed]
     # The agents in the stack's schemas that no file describes, each with its mark.
     undescribed: dict[Name, Mark | None]
+    views: dict[Name, ViewStatus]
 
     def abandoned(self, stack_name: str) -> list[Name]:
         """Those whose take-over stopped half way. They are in no state, so no `up` settles them without a file."""
@@ -43,23 +46,49 @@ class Survey:
 
 
 def survey(account: Account, stack: Stack, stack_name: str) -> Survey:
-    forbidden = set(map(parse_parts, stack.config.settings.policy.forbidden_roles))
+    forbidden = stack.config.settings.policy.forbidden
 
-    def look_at(agent: LoadedAgent) -> Surveyed:
+    def look_at(agent: LoadedAgent) -> tuple[Status, Picture | None]:
         desired = agent.definition
         keys = keys_in_use(desired) | ({GRANTS.key} if forbidden else set())
         picture, _ = together(
             lambda: looking.look(account, desired.name, keys, knowledge_of(None, desired)),
-            lambda: fingerprints.of(account, objects_read(desired.name, desired.spec)),
+            lambda: fingerprints.of(
+                account, set(objects_read(desired.name, desired.spec)) - of_views(desired.views).keys()
+            ),
         )
-        doubts = fingerprints.doubts_about(account, desired.name, picture.default) if picture else []
-        status = assess(desired, picture, stack_name, held=agent.options.hold, forbidden_roles=forbidden)
-        return Surveyed(desired.name, status, picture, _missing_callees(account, desired, picture), doubts)
+        return assess(desired, picture, stack_name, held=agent.options.hold, forbidden_roles=forbidden), picture
 
-    agents, others = together(
-        lambda: map_at_once(look_at, stack.agents.values()), lambda: agents_beside(account, stack, stack.agents.keys())
+    def look_at_view(name: Name) -> tuple[Name, Found | None]:
+        found = views.look(account, name)
+        return name, found and found._replace(definition={})  # Only `pull` needs that, and it can be large.
+
+    def look_at_agents() -> tuple[list[tuple[Status, Picture | None]], dict[Name, Picture]]:
+        return together(
+            lambda: map_at_once(look_at, stack.agents.values()),
+            lambda: agents_beside(account, stack, stack.agents.keys()),
+        )
+
+    seen, found = together(look_at_agents, lambda: dict(map_at_once(look_at_view, stack.views)))
+    looks, others = seen
+    ours = of_views({name: each.fingerprint for name, each in found.items() if each})
+
+    def surveyed(agent: Definition, status: Status, picture: Picture | None) -> Surveyed:
+        doubts = fingerprints.doubts_about(account, agent.name, picture.default, ours) if picture else []
+        return Surveyed(agent.name, status, picture, _missing_callees(account, agent, picture), doubts)
+
+    files = [each.definition for each in stack.agents.values()]
+    agents = map_at_once(lambda pair: surveyed(pair[0], *pair[1]), zip(files, looks, strict=True))
+    witnesses: dict[Name, list[Witness]] = {name: [] for name in stack.views}
+    for file, agent in zip(files, agents, strict=True):
+        if agent.picture and agent.picture.default.note:
+            for view in file.views:
+                witnesses[view].append(Witness(file, agent.picture.default, agent.doubts))
+    return Survey(
+        sorted(agents, key=lambda each: each.name),
+        {name: each.mark for name, each in others.items()},
+        {name: assess_view(each.view, found[name], witnesses[name], forbidden) for name, each in stack.views.items()},
     )
-    return Survey(sorted(agents, key=lambda each: each.name), {name: each.mark for name, each in others.items()})
 
 
 def _missing_callees(account: Account, agent: Definition, picture: Picture | None) -> list[Name]:

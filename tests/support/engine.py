@@ -16,7 +16,7 @@ from functools import partial
 from unittest import mock
 
 import pulumi
-from pulumi.runtime import mocks, settings
+from pulumi.runtime import mocks, rpc, settings
 
 from agent_provider.errors import AgentError
 from agent_provider.loading.project import Project
@@ -30,7 +30,7 @@ from support.direct import DirectLogin
 from support.memory import Memory
 
 QUICK = {"password": "test-password", "retry_max_attempts": 2, "retry_backoff_base_ms": 1}
-IDENTITY = "identity"
+IDENTITY, VIEWS = "identity", "views"
 
 
 class Failed(AgentError):
@@ -74,7 +74,7 @@ class _Monitor(mocks.MockMonitor, mocks.Mocks):
 
     def new_resource(self, args):
         self.registered.add(args.name)
-        if self.error is None:
+        if self.error is None and (not self.engine.targets or args.name in self.engine.targets):
             try:
                 self._step(args.name, args.inputs)
             except Exception as error:
@@ -85,7 +85,13 @@ class _Monitor(mocks.MockMonitor, mocks.Mocks):
     def _step(self, name, news):
         state = self.engine.state
         old = None if self.recreate and name != IDENTITY else state.get(name)
-        if "resource" in news:
+        if name == VIEWS:
+            news["agents"] = rpc.unwrap_rpc_secret(news["agents"])
+            unchanged = old and old.provider.diff("id", old.outputs, news).changes is False
+            if unchanged and not old.partial:
+                old.inputs = news
+                return
+        elif "resource" in news:
             news["resource"] = self.engine.resource or news["resource"]
         if old:
             news = {key: value for key, value in news.items() if key not in self.ignored}
@@ -115,6 +121,8 @@ class Engine:
         self.cancelled = threading.Event()
         # Set this to give the agent's resource another URN.
         self.resource = None
+        # As `--target`: if there are any, only the resources of these names are stepped.
+        self.targets = ()
         self.messages, self.statuses = [], []
         self.state = {}
 
@@ -136,6 +144,10 @@ class Engine:
 
     @property
     def agents(self):
+        return {name: resource for name, resource in self.state.items() if name not in (IDENTITY, VIEWS)}
+
+    @property
+    def resources(self):
         return {name: resource for name, resource in self.state.items() if name != IDENTITY}
 
     @property
@@ -183,10 +195,10 @@ class Engine:
             contextvars.Context().run(_run_program, monitor, main)
             if monitor.error:
                 raise monitor.error
-            self._delete(name for name in self.agents if name not in monitor.registered)
+            self._delete(name for name in self.resources if name not in monitor.registered)
 
     def _refresh(self):
-        for name, resource in self.agents.items():
+        for name, resource in self.resources.items():
             read = resource.provider.read("id", resource.outputs)
             if read.id:
                 inputs = read.inputs and read.inputs | {"__provider": resource.inputs["__provider"]}
@@ -213,7 +225,7 @@ class Engine:
             if outputs:
                 self._only.provider.delete("id", outputs)
             else:
-                self._delete(self.agents)
+                self._delete(self.resources)
 
 
 class _Reporter:

@@ -10,14 +10,13 @@ from agent_provider.deployed.labels import MAX_COMMENT_BYTES
 from agent_provider.deployed.note import read_note
 from agent_provider.emulator import Fault, Reply
 from support.samples import NAME, analyst, runs, spec, tool, writes
-from support.views import EVALS, OTHER, SMOKE, VIEW, answer_from_views, edit_view, reader
+from support.views import EVALS, OTHER, SMOKE, VIEW, edit_view, reader
 
 GOLDEN = {"smoke": [], "evals": {"cases": [SMOKE, *EVALS]}}
 
 
 @pytest.fixture
 def team(team):
-    answer_from_views(team.emulator)
     edit_view(team.emulator, "AVG")
     team.workspace.agent(**reader())
     return team

@@ -12,7 +12,7 @@ from agent_provider.cli.access_text import show_report, summary
 from agent_provider.cli.connecting import open_account
 from agent_provider.cli.output import say
 from agent_provider.cli.project import open_project, valid_stack
-from agent_provider.definition.names import parse_identifier, parse_parts
+from agent_provider.definition.names import parse_identifier
 from agent_provider.snowflake.concurrency import together
 
 
@@ -35,7 +35,7 @@ def command(stack: str, role: str | None, json_file: Path | None) -> None:
     """
     loaded = valid_stack(open_project(), stack)
     declared = {name: agent.definition.grants for name, agent in loaded.agents.items()}
-    forbidden = set(map(parse_parts, loaded.config.settings.policy.forbidden_roles))
+    forbidden = loaded.config.settings.policy.forbidden
     with open_account(loaded.config) as account:
         reader = AccessReader(account)
         graph, holdings = together(lambda: reader.graph(declared), lambda: reader.holdings(role) if role else None)

@@ -1,6 +1,8 @@
 """`cortex-agents ask`."""
 
 import sys
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,7 +16,7 @@ from agent_provider.cli import bench, options, pointing
 from agent_provider.cli.naming import one_agent
 from agent_provider.cli.output import say
 from agent_provider.cli.project import open_project, valid_stack
-from agent_provider.definition.cases import Case, Turn
+from agent_provider.definition.cases import Case, GoldenSet, Turn
 from agent_provider.definition.references import pointed_at
 from agent_provider.definition.spec import Json
 from agent_provider.errors import one_line, printable
@@ -59,15 +61,14 @@ def command(
     first, stand_ins = chosen.definition, pointing.stand_ins([chosen], pairs)
     case = Case("question", (Turn(question),), role or loaded.config.settings.smoke_role)
 
-    with (
-        bench.open_bench(loaded, f"Asking {first.name}") as place,
-        CandidateAgent(place.copies, first.name, pointed_at(first.name, first.spec, stand_ins)) as copy,
-    ):
-        pointing.require_visible(place.account, list(stand_ins.values()))
+    with bench.open_bench(loaded, f"Asking {first.name}") as place, ExitStack() as cleanup:
         asked: dict[str, Respondent] = (
             {} if candidate else {"deployed": DeployedAgent(place.account, first.name, first.spec)}
         )
-        asked |= {"candidate": copy} if candidate or compare else {}
+        if candidate or compare:
+            stand_ins = pointing.prepare(place, loaded, [replace(first, cases=(case,), evals=GoldenSet())], stand_ins)
+            spec = pointed_at(first.name, first.spec, stand_ins)
+            asked["candidate"] = cleanup.enter_context(CandidateAgent(place.copies, first.name, spec))
         asker = Asker(place.account, loaded.config.settings.options_for(first.name), place.before_run)
         replies = dict(zip(asked, map_at_once(lambda whom: asker.reply_to(whom, case), asked.values()), strict=True))
 

@@ -19,7 +19,7 @@ from agent_provider.loading.problems import Problem
 @options.some_stacks
 @click.option("--format", "style", type=click.Choice(["text", "json", "github"]), default="text", show_default=True)
 def command(stacks: tuple[str, ...], style: str) -> None:
-    """Validate every agent for every stack. Needs no login."""
+    """Validate every agent and view for every stack. Needs no login."""
     sys.exit(_run(stacks, style))
 
 
@@ -46,7 +46,8 @@ def _run(stacks: tuple[str, ...], style: str) -> int:
             else:
                 show_problem(problem, err=False)
     errors = sum(problem.severity == "error" for problem in found)
-    checked = f"{count(len(project.agent_files), 'agent file')} in {count(len(names), 'stack')}"
+    views = f" and {count(len(project.view_files), 'view file')}" if project.view_files else ""
+    checked = f"{count(len(project.agent_files), 'agent file')}{views} in {count(len(names), 'stack')}"
     say(f"Checked {checked}: {count(errors, 'error')}, {count(len(found) - errors, 'warning')}.")
     return 1 if errors else 0
 

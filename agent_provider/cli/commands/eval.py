@@ -102,10 +102,10 @@ def command(
     total = sum(len(agent.definition.cases) + len(agent.definition.evals.cases) for agent in chosen)
 
     with bench.open_bench(loaded, f"Asking {count(total, 'case')}") as place:
-        pointing.require_visible(place.account, list(stand_ins.values()))
         if deployed:
             outcomes = map_at_once(partial(_audit, place, baselines), chosen)
         else:
+            stand_ins = pointing.prepare(place, loaded, [each.definition for each in chosen], stand_ins)
             outcomes = map_at_once(partial(_gate, place, stand_ins, compare or bool(model), model), chosen)
 
     writers: list[tuple[Path | None, Callable[[], str]]] = [

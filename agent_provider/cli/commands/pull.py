@@ -7,10 +7,11 @@ import click
 
 from agent_provider.cli import options
 from agent_provider.cli.connecting import open_account
-from agent_provider.cli.naming import one_agent, stack_label
+from agent_provider.cli.naming import one_agent, stack_label, view_in
 from agent_provider.cli.output import say, show_problem
 from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.cli.versions import show_difference
+from agent_provider.cli.view_difference import show_view_difference
 from agent_provider.errors import AgentError
 from agent_provider.planning.ownership import answers_rollback
 from agent_provider.pulling.fetching import fetch
@@ -20,12 +21,14 @@ from agent_provider.pulling.puller import pull
 
 @click.command("pull")
 @options.one_stack
-@click.argument("agent")
+@click.argument("agent", metavar="AGENT|VIEW")
 @options.json_file
 def command(stack: str, agent: str, json_file: Path | None) -> None:
-    """Write what was edited in Snowflake into the agent's file."""
+    """Write what was edited in Snowflake into the agent's file, or show how a view differs."""
     project = open_project()
     loaded = valid_stack(project, stack)
+    if view := view_in(loaded, agent):
+        sys.exit(int(show_view_difference(loaded, view, json_file)))
     chosen = one_agent(loaded, agent)
     file = Path(chosen.node.place.path)
     with open_account(loaded.config) as account:

@@ -1,6 +1,7 @@
 """`cortex-agents status`."""
 
 import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from agent_provider.definition.urns import unprotect_line, urn_of
 from agent_provider.deployed.mark import Mark
 from agent_provider.errors import one_line
 from agent_provider.snowflake.properties import grant_statement
-from agent_provider.status.assessment import State
+from agent_provider.snowflake.views import view_grant_statement
+from agent_provider.status.assessment import State, Status
 from agent_provider.status.surveying import Surveyed, survey
+from agent_provider.views.assessment import ViewState, ViewStatus
 
-_COLOURS = {State.IN_SYNC: "green", State.HELD: "blue", State.DIFFERENT: "yellow"}
+_COLOURS = {State.IN_SYNC: "green", State.HELD: "blue", State.DIFFERENT: "yellow", ViewState.UNKNOWN: "yellow"}
 _ABANDONED = (
     "this stack's take-over of {} stopped half way, and no file describes it now. Users may have part of that "
     "release, and no `pulumi up` changes or drops it. Bring back its file and its `adopt` entry, with the spec that "
@@ -31,7 +34,7 @@ _ABANDONED = (
 
 @click.command("status")
 @options.one_stack
-@click.option("--check", is_flag=True, help="Exit with 1 unless every agent is in sync or held.")
+@click.option("--check", is_flag=True, help="Exit with 1 unless every agent and view is in sync or held.")
 @options.json_file
 def command(stack: str, check: bool, json_file: Path | None) -> None:
     """Show what is live, and how it differs from the files. Changes nothing."""
@@ -42,6 +45,7 @@ def command(stack: str, check: bool, json_file: Path | None) -> None:
         found = survey(account, loaded, label)
 
     agents = {str(agent.name): _facts(agent) for agent in found.agents}
+    views = {str(name): _view_facts(name, each) for name, each in found.views.items()}
     warnings = [
         f"{agent.name} calls {callee}, which does not exist or cannot be seen"
         for agent in found.agents
@@ -54,20 +58,32 @@ def command(stack: str, check: bool, json_file: Path | None) -> None:
     errors = [_ABANDONED.format(name) for name in abandoned]
     undescribed = list(map(str, found.undescribed))
     options.write_json(
-        json_file, {"agents": agents, "undescribed": undescribed, "warnings": warnings, "errors": errors}
+        json_file,
+        {"agents": agents, "undescribed": undescribed, "warnings": warnings, "errors": errors, "views": views},
     )
     if not options.is_stdout(json_file):
         _show(found.agents, agents)
+        _show_views(views)
     for warning in warnings:
         say(warning, "warning")
     for error in errors:
         say(error, "error")
-    states = [agent.status.state for agent in found.agents]
-    say(
-        f"{count(len(states), 'agent')}: "
-        + ", ".join(f"{states.count(each)} {each}" for each in State if each in states)
+    statuses: list[Status | ViewStatus] = [*(agent.status for agent in found.agents), *found.views.values()]
+    say(_tally("agent", State, [agent.status.state for agent in found.agents]))
+    if found.views:
+        say(_tally("view", ViewState, [each.state for each in found.views.values()]))
+    sys.exit(1 if check and (errors or not all(each.is_fine for each in statuses)) else 0)
+
+
+def _tally(noun: str, order: Iterable[str], states: Sequence[str]) -> str:
+    return f"{count(len(states), noun)}: " + ", ".join(
+        f"{states.count(each)} {each}" for each in order if each in states
     )
-    sys.exit(1 if check and (errors or not all(agent.status.is_fine for agent in found.agents)) else 0)
+
+
+def _view_facts(name: Name, status: ViewStatus) -> dict[str, Any]:
+    revoke = [f"{view_grant_statement(name, grant, granted=False)};" for grant in status.forbidden]
+    return {"state": status.state.value, "details": status.details, "revoke": revoke}
 
 
 def _facts(agent: Surveyed) -> dict[str, Any]:
@@ -100,7 +116,7 @@ def _undescribed(name: Name, mark: Mark | None, label: str, urn: str) -> str:
 def _show(agents: list[Surveyed], facts: dict[str, dict[str, Any]]) -> None:
     one_schema = len({agent.name[:2] for agent in agents}) == 1
     rows: list[list[Cell]] = []
-    details = []
+    details = {}
     for agent in agents:
         name, each = spell(agent.name.name) if one_schema else str(agent.name), facts[str(agent.name)]
         served = each["served"]
@@ -109,16 +125,35 @@ def _show(agents: list[Surveyed], facts: dict[str, dict[str, Any]]) -> None:
             if agent.picture
             else [""] * 4
         )
-        rows.append([name, (each["state"], _COLOURS.get(agent.status.state, "red")), *origin])
+        rows.append([name, _state(each), *origin])
         lines = [
             *each["details"],
             *([f"it differs from its file in {', '.join(each['fields'])}"] if each["fields"] else []),
         ]
         lines += [f"since {served['version']} was tested: {doubt}" for doubt in agent.doubts]
-        lines += [f"policy forbids a grant that it has. To revoke it: {statement}" for statement in each["revoke"]]
+        details[name] = [*lines, *_revocations(each)]
+    _show_table(["Agent", "State", "Serves", "Commit", "By", "Since"], rows, details)
+
+
+def _show_views(facts: dict[str, dict[str, Any]]) -> None:
+    if facts:
+        rows: list[list[Cell]] = [[name, _state(each)] for name, each in facts.items()]
+        _show_table(
+            ["View", "State"], rows, {name: each["details"] + _revocations(each) for name, each in facts.items()}
+        )
+
+
+def _state(facts: dict[str, Any]) -> Cell:
+    return facts["state"], _COLOURS.get(facts["state"], "red")
+
+
+def _revocations(facts: dict[str, Any]) -> list[str]:
+    return [f"policy forbids a grant that it has. To revoke it: {statement}" for statement in facts["revoke"]]
+
+
+def _show_table(titles: list[str], rows: list[list[Cell]], details: dict[str, list[str]]) -> None:
+    show_table(titles, rows)
+    for name, lines in details.items():
         if lines:
-            details.append("\n".join([f"\n{one_line(name)}", *(f"  {one_line(line)}" for line in lines)]))
-    show_table(["Agent", "State", "Serves", "Commit", "By", "Since"], rows)
-    for detail in details:
-        click.echo(detail)
+            click.echo("\n".join([f"\n{one_line(name)}", *(f"  {one_line(line)}" for line in lines)]))
     click.echo()

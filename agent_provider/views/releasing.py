@@ -1,0 +1,204 @@
+"""One release of all of a stack's views.
+
+look -> scratch copies -> gate every reader -> look again -> CREATE OR ALTER -> read back -> drop the copies
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from agent_provider.definition.names import Name
+from agent_provider.definition.view import View
+from agent_provider.deployed import reads
+from agent_provider.errors import AgentError
+from agent_provider.evaluation.gate_report import GateReport
+from agent_provider.release.deployment import Deployment, Reporter
+from agent_provider.release.failures import as_agent_error
+from agent_provider.release.request import Tools
+from agent_provider.snowflake import views
+from agent_provider.snowflake.concurrency import map_at_once, together
+from agent_provider.snowflake.copies import Copies
+from agent_provider.snowflake.session import Interrupted, LoginFailed
+from agent_provider.snowflake.views import Found
+from agent_provider.views import gating
+from agent_provider.views.deciding import Change, adopt_entry, differing_fields, names
+from agent_provider.views.readers import StackAgent, untested
+from agent_provider.views.record import Known, Record
+from agent_provider.views.refreshing import say_left_in_place
+from agent_provider.views.scratch import Scratch, ScratchViews
+from agent_provider.views.writing import Writer
+
+_SETTLE = "The next `pulumi up` settles it, also if you revert the files first."
+
+
+@dataclass(frozen=True)
+class Request:
+    views: Sequence[View]
+    # Each view's file, for messages.
+    files: Mapping[Name, str]
+    # The fingerprint that `adopt` lets us overwrite, for each view that has one.
+    overwrite: Mapping[Name, str]
+    # All of the stack's, since a served spec may read a view that its file no longer does.
+    agents: Sequence[StackAgent]
+    stack_name: str
+    # On a create it knows no view.
+    record: Record
+
+
+class Unsettled(AgentError):
+    """Users may have some old views and some new ones, so state must keep this record."""
+
+    def __init__(self, message: str, record: Record) -> None:
+        super().__init__(f"{message}\n{_SETTLE}")
+        self.record = record
+
+
+class _Examined(NamedTuple):
+    change: Change
+    copy: Scratch | None = None
+    # Why it may not be written.
+    objection: str = ""
+
+
+def release(request: Request, deployment: Deployment, reporter: Reporter) -> Record:
+    account, record = deployment.account, request.record
+    deployment.require_not_cancelled()
+    account.require(record.account)
+    with ScratchViews(account, record.stack, reporter.warn) as scratch, Copies(account) as copies:
+        tools = Tools(deployment, copies, reporter)
+        reporter.status("looking")
+        found, _ = together(
+            lambda: map_at_once(lambda view: views.look(account, view.name), request.views),
+            lambda: scratch.sweep([*request.files, *record.views]),
+        )
+        pairs = zip(request.views, found, strict=True)
+        examined = map_at_once(lambda pair: _examine(request, scratch, tools, *pair), pairs)
+        changes, writer = [each.change for each in examined], Writer(account)
+        try:
+            reports = _prepare(request, examined, scratch, writer, tools)
+            deployment.require_not_cancelled()  # From here on it runs to its end, so that Ctrl-C splits nothing.
+            reporter.status("writing")
+            writer.carry_out(changes)
+        except Exception as error:  # A mistake of our own must not leave a release half done either.
+            raise _failed(request, examined, writer, as_agent_error(error), reporter) from None
+    deployment.gated |= reports
+    deployment.views |= {each.name: each.is_written for each in changes}
+    say_left_in_place(record.views.keys() - request.files.keys(), reporter)
+    known = {each.name: Known({each.fingerprint: each.view}, each.view.grants) for each in changes}
+    return Record(known, record.stack, record.account, account.identity.role)
+
+
+def _examine(request: Request, scratch: ScratchViews, tools: Tools, view: View, found: Found | None) -> _Examined:
+    known = request.record.views.get(view.name, Known({}))
+    earlier = known.written.get(found.fingerprint) if found else None
+    change = Change(view, found, found.fingerprint if found else "", earlier, known.declared)
+    if objection := _reversal(view, known, found, settled=request.record.settled):
+        return _Examined(change, objection=objection)
+    if earlier and earlier.source_id == view.source_id:
+        return _Examined(change)
+    tools.deployment.require_not_cancelled()
+    tools.reporter.status("making scratch copies")
+    try:
+        copy = scratch.make(view)
+    except (Interrupted, LoginFailed):
+        raise
+    except AgentError as error:
+        return _Examined(change, objection=f"{request.files[view.name]}: {error}")
+    change = replace(change, fingerprint=copy.fingerprint)
+    if found is None or not change.is_final:
+        return _Examined(change, copy)
+    # Snowflake may have begun to report the same view in another way. A copy of what we last wrote tells.
+    ours = copy
+    for written in (each for each in known.written.values() if each.source_id != view.source_id):
+        with suppress(AgentError):
+            if (ours := scratch.make(written)).fingerprint == found.fingerprint:
+                return _Examined(replace(change, earlier=written), copy)
+    if request.overwrite.get(view.name) == found.fingerprint:
+        return _Examined(change, copy)
+    problem = "is not as this stack last wrote it" if known.written else "exists, and is not as its file says"
+    objection = (
+        f"{view.name} {problem}. It differs in {differing_fields(ours.definition, found.definition)}. "
+        f"`cortex-agents pull {view.name}` shows how. To keep that, copy it into {request.files[view.name]}. "
+        f"To overwrite it for good, put this under `cortex-agents:adopt` in the stack's file:\n"
+        f"{adopt_entry(view.name, found)}"
+    )
+    return _Examined(change, copy, objection)
+
+
+def _reversal(view: View, known: Known, found: Found | None, *, settled: bool) -> str:
+    """What somebody has taken away since Pulumi last looked, and this release would bring back."""
+    if found is None and known.written and settled:
+        return (
+            f"{view.name} was dropped since Pulumi last saw it, or this role can no longer see it. "
+            "`pulumi up --refresh` creates it anew."
+        )
+    if found and (revoked := sorted((known.held & view.grants) - found.grants)):
+        return (
+            f"somebody revoked {', '.join(map(str, revoked))} on {view.name} since Pulumi last saw it. Remove that "
+            "from its file, or run `pulumi up --refresh` to grant it again."
+        )
+    return ""
+
+
+def _prepare(
+    request: Request, examined: Sequence[_Examined], scratch: ScratchViews, writer: Writer, tools: Tools
+) -> dict[Name, GateReport]:
+    """Everything that can stop the release before a real view is touched."""
+    if objections := [each.objection for each in examined if each.objection]:
+        raise AgentError("\n".join(["no view was changed.", *objections]))
+    changed = {change.name: (change, copy) for change, copy, _ in examined if copy and change.is_written}
+    if not changed:
+        return {}
+    stack = request.record.stack
+    readers = gating.find_readers(request.agents, list(changed), stack, tools)
+    for view in changed:
+        if why := untested(view, request.agents):
+            tools.reporter.warn(f"no test covers {view} before users get it: {why}")
+    ours = reads.of_views({each.change.name: each.change.fingerprint for each in examined})
+    gated = gating.to_be_gated(readers, ours, tools)
+    role = tools.deployment.account.identity.role
+    shared = {view for each in gated if each.agent.definition.roles - {role} for view in each.views}
+    map_at_once(lambda view: scratch.share(changed[view][1], changed[view][0].grants_after), sorted(shared))
+    stand_ins = {view: copy.name for view, (_, copy) in changed.items()}
+    reports = gating.gate_readers(gated, stand_ins, request.stack_name, tools)
+    together(
+        lambda: writer.require_as_found([each.change for each in examined]),
+        lambda: gating.require_as_they_were(readers if gated else (), stack),
+    )
+    return reports
+
+
+def _failed(
+    request: Request, examined: Sequence[_Examined], writer: Writer, error: AgentError, reporter: Reporter
+) -> AgentError:
+    """Undo what can be undone, and work out what state must remember so that the next run settles the rest."""
+    record, changes = request.record, [each.change for each in examined]
+    if writer.touched:
+        reporter.status("undoing")
+    problems = writer.put_back(changes)
+    unsure = set(writer.touched if problems else ())
+    # As a killed run leaves them. Only now does state learn of that, and a revert must not pass it by.
+    ahead = [
+        change.name
+        for change, copy, _ in examined
+        if copy and not change.is_written and (known := record.views.get(change.name))
+        if all(each.source_id != change.view.source_id for each in known.written.values())
+    ]
+    if not (unsure or ahead):
+        undone = "\nThe release was undone, and users have the views that they had." if writer.touched else ""
+        return AgentError(f"{error}{undone}")
+    role = writer.account.identity.role
+    either = {each.name: _either(each, record) for each in changes if each.name in unsure.union(ahead)}
+    problems += [f"Users have the new definition of {names(ahead)} already."] if ahead else []
+    return Unsettled(
+        "\n".join([str(error), *problems]), replace(record, views={**record.views, **either}, role=role, settled=False)
+    )
+
+
+def _either(change: Change, record: Record) -> Known:
+    """For a view that may be as it was, or as its file says."""
+    was = record.views.get(change.name, Known({}))
+    earlier = {change.before.fingerprint: change.earlier} if change.before and change.earlier else {}
+    view = replace(change.view, grants=change.view.grants | was.declared)
+    return Known({**was.written, **earlier, change.fingerprint: view}, was.held & change.view.grants)
