@@ -98,24 +98,10 @@ class AgentChanges:
         return values(self._old), values(self._new)
 
     def _traced(self, subject: str, was: object, now: object, *, always: bool = False) -> list[Difference] | None:
-        """A field's change as it was written, and the vars and prompts that changed under it.
-
-        None where the values that are deployed say it better.
-        """
-        used_before, used_now = placeholders_in(was), placeholders_in(now)
-        swapped = used_before ^ used_now
-        if not (always or used_before or used_now) or (self._old and any(each.kind == "prompt" for each in swapped)):
+        used = placeholders_in(was), placeholders_in(now)
+        if not (always or any(used)):
             return None
-        found = []
-        if changed_fields({subject: was}, {subject: now}):
-            uses = frozenset(each for each in swapped if each.kind == "var")
-            found.append(Difference("field", subject, tuple(line_diff(was, now)), uses=uses))
-        for each in sorted(self._head.with_nested(used_now) | self._base.with_nested(used_before)):
-            old_text, new_text = self._base.texts.get(each), self._head.texts.get(each)
-            if old_text != new_text:
-                kind: Literal["prompt", "var"] = "prompt" if each.kind == "prompt" else "var"
-                found.append(Difference(kind, each.name, _shared_diff(old_text, new_text)))
-        return found
+        return traced(subject, was, now, used, self._base, self._head, is_new=self._old is None)
 
     def _case(self, kind: CaseKind, pair: CasePair) -> list[Difference]:
         old = self._base.written_case(self._old, kind, pair.old_index) if self._old and pair.old else None
@@ -158,6 +144,35 @@ class AgentChanges:
             remark = f"cases of the golden set ({summary}), which now has {len(self._after.evals.cases):,}"
             uses = frozenset().union(*(each.uses for each in edited))
             yield Difference("field", "evals", tuple(lines), remark, uses)
+
+
+def traced(
+    subject: str,
+    was: object,
+    now: object,
+    used: tuple[set[Placeholder], set[Placeholder]],
+    base: Side,
+    head: Side,
+    *,
+    is_new: bool,
+) -> list[Difference] | None:
+    """A change as it was written, and the vars and prompts that changed under it. `used` is before and after.
+
+    None where the values that are deployed say it better.
+    """
+    swapped = used[0] ^ used[1]
+    if not is_new and any(each.kind == "prompt" for each in swapped):
+        return None
+    found = []
+    if changed_fields({subject: was}, {subject: now}):
+        uses = frozenset(each for each in swapped if each.kind == "var")
+        found.append(Difference("field", subject, tuple(line_diff(was, now)), uses=uses))
+    for each in sorted(base.with_nested(used[0]) | head.with_nested(used[1])):
+        old_text, new_text = base.texts.get(each), head.texts.get(each)
+        if old_text != new_text:
+            kind: Literal["prompt", "var"] = "prompt" if each.kind == "prompt" else "var"
+            found.append(Difference(kind, each.name, _shared_diff(old_text, new_text)))
+    return found
 
 
 def _written(side: Side, agent: LoadedAgent | None, field: str) -> object:

@@ -1,7 +1,7 @@
 """Two states of a project, compared stack by stack, with what the stacks have in common gathered up."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -15,12 +15,13 @@ from agent_provider.loading.stack import Stack
 from agent_provider.review.changes import AgentChanges, Difference
 from agent_provider.review.login import login_changes
 from agent_provider.review.markdown import code
-from agent_provider.review.pairs import Pair, pairs
+from agent_provider.review.pairs import pairs
 from agent_provider.review.reverts import History, Reverts
 from agent_provider.review.risks import Harm, Risk, agent_risks, broken_calls, is_replaced, is_routine_replace
 from agent_provider.review.runs import Cost, deploy_costs
 from agent_provider.review.settings import setting_changes, setting_risks
 from agent_provider.review.sides import Placeholder, Side
+from agent_provider.review.views import StackReads, ViewChanges, read_elsewhere
 from agent_provider.review.weakening import case_risks
 
 
@@ -33,11 +34,17 @@ class Totals(NamedTuple):
 
 
 class Site(NamedTuple):
-    """Where a change lands. A setting has no agent."""
+    """Where a change lands: on an agent, on a view, or with no name on the stack's settings."""
 
     stack: str
-    # Its name, with its schema if the stack has two of that name.
-    agent: str = ""
+    # With its schema if the stack has two of that name.
+    name: str = ""
+    is_view: bool = False
+
+    @property
+    def subject(self) -> "Site":
+        """The same in every stack."""
+        return self._replace(stack="")
 
 
 class Notice(Enum):
@@ -57,6 +64,8 @@ class Comparison:
     risks: dict[Risk, dict[Site, str]] = field(default_factory=lambda: defaultdict(dict))
     changes: dict[Difference, dict[Site, None]] = field(default_factory=lambda: defaultdict(dict))
     notices: dict[Notice, list[Site]] = field(default_factory=lambda: defaultdict(list))
+    # By the name of a changed view, the agents that are released with it.
+    readers: dict[str, list[Site]] = field(default_factory=lambda: defaultdict(list))
     # By stack, what each var stands for.
     values: dict[str, dict[Placeholder, str]] = field(default_factory=dict)
     # The stacks that replace their agents and do not protect them.
@@ -78,6 +87,8 @@ def compare(base: Project, head: Project, stacks: Sequence[str], history: Histor
     """The head must load, though it may break policy. The base is taken as far as it can be read."""
     comparison = Comparison({*head.stack_files})
     errors = Problems()
+    reads: dict[str, StackReads] = {}
+    changed_views: dict[Site, Name] = {}
     for name in dict.fromkeys(stacks) or sorted(head.stack_files | base.stack_files):
         removed = name in base.stack_files and name not in head.stack_files
         after = None if removed else head.load(name)
@@ -94,9 +105,22 @@ def compare(base: Project, head: Project, stacks: Sequence[str], history: Histor
         before = _load_base(base, after, comparison)
         sides = Side(base, before) if before else None, Side(head, after)
         _compare_settings(*sides, comparison)
-        _compare_agents(*sides, comparison, history)
+        views = ViewChanges(*sides)
+        view_sites = _sites(name, views.names, is_view=True)
+        for view, site in view_sites.items():
+            for found in views.of(view, site.name):
+                comparison.add(site, found)
+        _compare_agents(*sides, views, view_sites, comparison, history)
+        changed_views |= {site: view for view, site in view_sites.items() if view in views.changed}
+        if after.views:
+            reads[name] = StackReads(sides[1])
     if errors.errors:
         raise InvalidInput(errors.errors)
+    if changed_views:  # Also a stack that was not asked about can read one.
+        reads |= {name: StackReads(Side(head, head.load(name))) for name in head.stack_files if name not in reads}
+    for site, view in changed_views.items():
+        for risk in read_elsewhere(view, site.stack, reads):
+            comparison.add(site, risk)
     return comparison
 
 
@@ -133,20 +157,29 @@ def _compare_settings(base: Side | None, head: Side, comparison: Comparison) -> 
     comparison.values[name] = (base.texts if base else {}) | head.texts
 
 
-def _compare_agents(base: Side | None, head: Side, comparison: Comparison, history: History | None) -> None:
+def _compare_agents(
+    base: Side | None,
+    head: Side,
+    views: ViewChanges,
+    view_sites: dict[Name, Site],
+    comparison: Comparison,
+    history: History | None,
+) -> None:
     stack, old_side = head.stack.config.name, base or head
     agents = list(pairs(base.stack if base else None, head.stack))
-    sites = _sites(stack, agents)
+    sites = _sites(stack, (pair.name for pair in agents))
     stack_unprotected = old_side.settings.protect and not head.settings.protect
     changed = 0
     for pair in agents:
         site = sites[pair.name]
         found: list[Risk | Difference] = [*agent_risks(pair, stack_unprotected=stack_unprotected)]
         if pair.new:
-            found += [*case_risks(pair, old_side, head), *AgentChanges(pair, old_side, head)]
+            found += [*case_risks(pair, old_side, head), *AgentChanges(pair, old_side, head), *views.held_reader(pair)]
         for each in found:
             comparison.add(site, each)
-        changed += bool(found) and not (pair.created or pair.dropped or pair.held)
+        for view in views.releasing(pair):
+            comparison.readers[view_sites[view].name].append(site)
+        changed += bool(found or views.releasing(pair)) and not (pair.created or pair.dropped or pair.held)
         if pair.held and not pair.created:
             comparison.notices[Notice.HELD].append(site)
         if is_replaced(pair) and is_routine_replace(pair):
@@ -157,21 +190,23 @@ def _compare_agents(base: Side | None, head: Side, comparison: Comparison, histo
     for caller, risk in broken_calls(agents):
         comparison.add(sites[caller], risk)
 
-    reverts = history.reverts(base, agents) if history and base else Reverts(set())
+    # The history is searched only for specs, and an earlier spec on a changed view is gated.
+    on_same_views = [pair for pair in agents if not views.releasing(pair)]
+    reverts = history.reverts(base, on_same_views) if history and base else Reverts(set())
     for name in sorted(reverts.agents):
         comparison.notices[Notice.GATE_SKIPPED].append(sites[name])
     if reverts.too_shallow:
         comparison.notices[Notice.TOO_SHALLOW].append(Site(stack))
     added, dropped = sum(pair.created for pair in agents), sum(pair.dropped for pair in agents)
-    comparison.totals[stack] = Totals(added, changed, dropped, *deploy_costs(head.stack, agents, reverts.agents))
+    comparison.totals[stack] = Totals(added, changed, dropped, *deploy_costs(head.stack, agents, views, reverts.agents))
 
 
-def _sites(stack: str, agents: Sequence[Pair]) -> dict[Name, Site]:
+def _sites(stack: str, every: Iterable[Name], *, is_view: bool = False) -> dict[Name, Site]:
     namesakes: dict[str, list[Name]] = defaultdict(list)
-    for pair in agents:
-        namesakes[pair.name.name].append(pair.name)
+    for name in every:
+        namesakes[name.name].append(name)
     return {
-        name: Site(stack, spell(name.name) if len(names) == 1 else str(name))
+        name: Site(stack, spell(name.name) if len(names) == 1 else str(name), is_view)
         for names in namesakes.values()
         for name in names
     }

@@ -17,6 +17,7 @@ _DIFF_LIMITS = (400, 80, 20)
 _MAX_BASE_ERRORS = 3
 _MAX_ITEMS = 10
 _MAX_COMMANDS = 40
+_MAX_VIEWS = 20
 _MAX_AGENTS_AT_RISK = 40
 
 _NOTICES = {
@@ -37,6 +38,11 @@ _RUNS = (
     "An *agent run* is one test question put to an agent, and Snowflake bills each. A deploy tests a changed agent "
     "on a temporary copy (the *gate*), and ships it only if it passes. The first figure holds if every answer "
     "is right, and the second allows for every retry."
+)
+_READERS = (
+    "An agent that reads a changed view is tested as a changed agent is, and gets a new version even if its own "
+    "file is the same. The figures count that. A deploy takes fewer runs if it reverts the last release, which skips "
+    "the gate, or if Snowflake has the view already as its file says."
 )
 _JUDGE_CALLS = " A *judge call* has a model check what one answer means, and is billed too."
 
@@ -86,16 +92,24 @@ def _stacks(stacks: Collection[str], comparison: Comparison) -> str:
 
 
 def _where(sites: Iterable[Site], comparison: Comparison, most: int = 12) -> str:
-    """Such as "`A`, `B` in every stack; `C` in `dev`"."""
-    stacks_of: dict[str, list[str]] = defaultdict(list)
-    for stack, agent in sites:
-        stacks_of[agent].append(stack)
-    agents_in: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for agent, stacks in sorted(stacks_of.items()):
-        agents_in[tuple(stacks)] += [agent] if agent else []
-    return "; ".join(
-        f"{codes(agents, most)} in {_stacks(stacks, comparison)}".lstrip() for stacks, agents in agents_in.items()
-    )
+    """Such as "`A`, `B` in every stack; `C` in `dev`; view `V` in `dev`"."""
+    stacks_of: dict[Site, list[str]] = defaultdict(list)
+    for site in sites:
+        stacks_of[site.subject].append(site.stack)
+    names_in: dict[tuple[bool, tuple[str, ...]], list[str]] = defaultdict(list)
+    for (_, name, is_view), stacks in sorted(stacks_of.items()):
+        names_in[is_view, tuple(stacks)] += [name] if name else []
+    places = []
+    for (is_view, found_in), names in names_in.items():
+        noun = "" if not is_view else "views " if len(names) > 1 else "view "
+        places.append(f"{noun}{codes(names, most)} in {_stacks(found_in, comparison)}".lstrip())
+    return "; ".join(places)
+
+
+def _how_many(sites: Iterable[Site]) -> str:
+    """Such as "2 agents and 1 view". Empty for settings alone."""
+    counts = Counter("view" if each.is_view else "agent" for each in {site.subject for site in sites if site.name})
+    return " and ".join(counted(count, noun) for noun, count in sorted(counts.items()))
 
 
 def _list(items: Collection[str], indent: str, most: int) -> str:
@@ -104,11 +118,11 @@ def _list(items: Collection[str], indent: str, most: int) -> str:
 
 
 def _opening(comparison: Comparison) -> Piece:
-    sites = set[Site]().union(*comparison.changes.values(), *comparison.risks.values())
-    agents, stacks = {site.agent for site in sites} - {""}, {site.stack for site in sites}
-    what = counted(len(agents), "agent") if agents else "the settings"
-    text = f"This change touches {what} in {counted(len(stacks), 'stack')}. A *stack* is one environment."
-    if comparison.changes and agents:
+    sites = set[Site]().union(*comparison.changes.values(), *comparison.risks.values(), *comparison.readers.values())
+    what, stacks = _how_many(sites), {site.stack for site in sites}
+    text = f"This change touches {what or 'the settings'} in {counted(len(stacks), 'stack')}. "
+    text += "A *stack* is one environment."
+    if comparison.changes and what:
         text += " What a prompt says is never listed as a risk, so read the changes at the end."
     return Piece(f"\n{text}\n" if sites else "")
 
@@ -154,7 +168,7 @@ def _risks(comparison: Comparison) -> Iterator[Piece]:
         details = [f"{codes(stacks)}: {detail}" for detail, stacks in stacks_by_detail.items() if detail]
         if details and len(stacks_by_detail) == 1:
             where, details = f"{where}, {next(iter(stacks_by_detail))}", []
-        colon = ":" if any(site.agent for site in sites) else ""
+        colon = ":" if any(site.name for site in sites) else ""
         text = f"- **{risk.harm.value}{colon}** {where}<br>{risk.text}\n"
         yield Piece(text + _list(risk.items, "  ", _MAX_ITEMS) + _list(details, "  ", len(details)), "risk")
     if any(risk.harm in _ABOUT_CASES for risk in comparison.risks):
@@ -163,9 +177,9 @@ def _risks(comparison: Comparison) -> Iterator[Piece]:
 
 def _by_details(details: dict[Site, str]) -> Iterable[dict[Site, str]]:
     """Agents share a line only where they have the same details in the same stacks."""
-    of_agent: dict[str, dict[Site, str]] = defaultdict(dict)
+    of_agent: dict[Site, dict[Site, str]] = defaultdict(dict)
     for site, detail in details.items():
-        of_agent[site.agent][site] = detail
+        of_agent[site.subject][site] = detail
     groups: dict[object, dict[Site, str]] = defaultdict(dict)
     for sites in of_agent.values():
         groups[tuple((site.stack, detail) for site, detail in sites.items())] |= sites
@@ -184,6 +198,9 @@ def _deploy(comparison: Comparison) -> Iterator[Piece]:
     yield Piece("\n### What a deploy does\n\n" + "\n".join(rows) + "\n")
     if any(totals.runs.most for totals in comparison.totals.values()):
         yield Piece(f"\n{_RUNS}{_JUDGE_CALLS * judged}\n")
+    if readers := sorted(comparison.readers.items()):
+        items = [f"{code(view)} is read by {_where(sites, comparison)}" for view, sites in readers]
+        yield Piece(f"\n{_READERS}\n\n{_list(items, '', _MAX_VIEWS)}", "list of readers")
     if lines := comparison.unprotect_lines:
         rest = (
             [f"# and {len(lines) - _MAX_COMMANDS:,} more of this form are left out"]
@@ -208,23 +225,23 @@ def _changes(comparison: Comparison, max_lines: int) -> Iterator[Piece]:
     for difference, found_at in comparison.changes.items():
         groups[tuple(found_at)].append(difference)
 
-    def order(sites: tuple[Site, ...]) -> tuple[bool, int, list[str]]:
-        """Settings first, then what reaches the most agents."""
-        agents = sorted({site.agent for site in sites})
-        return agents != [""], -len(agents), agents
+    def order(sites: tuple[Site, ...]) -> tuple[bool, bool, int, list[Site]]:
+        """Settings first, then views, then what reaches the most agents."""
+        subjects = sorted({site.subject for site in sites})
+        return subjects != [Site("")], not any(site.is_view for site in sites), -len(subjects), subjects
 
     heading = "\n### Changes\n"
     for sites in sorted(groups, key=order):
-        agents = {site.agent for site in sites}
+        subjects = {site.subject for site in sites}
         stacks = list(dict.fromkeys(site.stack for site in sites))
         where = _where(sites, comparison)
-        if agents == {""}:
+        if subjects == {Site("")}:
             heading += f"\n#### Settings {where}\n"
         else:
-            heading += f"\n#### {where}\n" if len(agents) < 4 else f"\n#### {len(agents):,} agents\n\n{where}\n"
+            heading += f"\n#### {where}\n" if len(subjects) < 4 else f"\n#### {_how_many(sites)}\n\n{where}\n"
         explained: set[object] = set()
         for each in groups[sites]:
-            label = {"prompt": "Shared prompt " if len(agents) > 1 else "Prompt ", "var": "Var "}.get(each.kind, "")
+            label = {"prompt": "Shared prompt " if len(subjects) > 1 else "Prompt ", "var": "Var "}.get(each.kind, "")
             text = f"{heading}\n{label}{code(each.subject)}{each.remark and ': '}{each.remark}\n"
             text += f"{diff_block(each.lines, max_lines)}\n"
             for used in sorted(each.uses - explained):

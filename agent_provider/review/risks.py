@@ -1,4 +1,4 @@
-"""The changes to an agent that a reviewer must not miss."""
+"""The kinds of change that a reviewer must not miss, and those of them that are an agent's."""
 
 from collections.abc import Iterator, Sequence
 from enum import Enum
@@ -25,6 +25,7 @@ class Harm(Enum):
     BROKEN_CALL = "Call broken"
     TAKEN_OVER = "Taken over"
     CANNOT_HOLD = "Cannot be held"
+    HELD_READER = "Reader held"
     # Who can reach which data.
     NEW_GRANT = "New grant"
     NEW_DATA = "New data source"
@@ -34,6 +35,8 @@ class Harm(Enum):
     TESTS_ACT = "Tests can make changes"
     REFERENCE_QUERY = "New SQL in a test"
     # What stands between a mistake and the users.
+    READ_ELSEWHERE = "Read by another stack"
+    UNTESTED_VIEW = "View not tested"
     POLICY = "Policy loosened"
     GATE_OFF = "Gate turned off"
     SMOKE_OFF = "Smoke tests turned off"
@@ -66,6 +69,7 @@ class Risk(NamedTuple):
 
 _LOSS = "with its versions and its monitoring history"
 _ALLOWS = {"USAGE": "talk to the agent", "MONITOR": "read the agent's conversations", "MODIFY": "change the agent"}
+_ALLOWS |= {"SELECT": "query the view", "REFERENCES": "read the view's definition"}
 
 
 def is_routine_replace(pair: Pair) -> bool:
@@ -99,10 +103,7 @@ def agent_risks(pair: Pair, *, stack_unprotected: bool) -> Iterator[Risk]:
         yield Risk(Harm.UNPROTECTED, "Removing its file would then delete it with no further step.")
     if before.secure and not after.secure:
         yield Risk(Harm.NOT_SECURE, "Anyone who may use it can read its prompts and tools.")
-    yield from (
-        _grant(Harm.NEW_GRANT, grant, "gets", "which lets it") for grant in sorted(after.grants - before.grants)
-    )
-    yield from (_grant(Harm.REVOKED, grant, "loses", "which let it") for grant in sorted(before.grants - after.grants))
+    yield from grant_risks(before.grants, after.grants)
     if old and model_of(before.spec) != model_of(after.spec):
         change = f"from {code(model_of(before.spec))} to {code(model_of(after.spec))}"
         yield Risk(Harm.MODEL, "Its answers, speed and cost may all change.", detail=change)
@@ -112,6 +113,11 @@ def agent_risks(pair: Pair, *, stack_unprotected: bool) -> Iterator[Risk]:
 
 def _differing_parts(old: Name, new: Name) -> slice:
     return slice(2, 3) if old[:2] == new[:2] else slice(0, 2) if old.name == new.name else slice(0, 3)
+
+
+def grant_risks(before: frozenset[Grant], after: frozenset[Grant]) -> Iterator[Risk]:
+    yield from (_grant(Harm.NEW_GRANT, grant, "gets", "which lets it") for grant in sorted(after - before))
+    yield from (_grant(Harm.REVOKED, grant, "loses", "which let it") for grant in sorted(before - after))
 
 
 def _grant(harm: Harm, grant: Grant, verb: str, effect: str) -> Risk:

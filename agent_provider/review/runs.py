@@ -11,6 +11,8 @@ from agent_provider.loading.stack import Stack
 from agent_provider.planning.gating import Callees, Cases, Move, choose_tests
 from agent_provider.planning.record import cases_digest
 from agent_provider.review.pairs import Pair
+from agent_provider.review.views import ViewChanges
+from agent_provider.views.readers import as_served, calls_a_reader
 
 
 class Cost(NamedTuple):
@@ -24,14 +26,19 @@ def is_gated(agent: LoadedAgent) -> bool:
     return choose_tests(Move.NEW_SPEC, Cases.CHANGED, agent.definition, agent.options, Callees()).gate
 
 
-def deploy_costs(head: Stack, pairs: Sequence[Pair], going_back: Collection[Name]) -> tuple[Cost, Cost]:
+def deploy_costs(
+    head: Stack, pairs: Sequence[Pair], views: ViewChanges, going_back: Collection[Name]
+) -> tuple[Cost, Cost]:
     """In agent runs, and in calls of the judge."""
-    runs = _total(head, pairs, going_back, lambda case: len(case.turns))
-    return runs, _total(head, pairs, going_back, lambda case: case.judge_calls)
+    runs = _total(head, pairs, views, going_back, lambda case: len(case.turns))
+    return runs, _total(head, pairs, views, going_back, lambda case: case.judge_calls)
 
 
-def _total(head: Stack, pairs: Sequence[Pair], going_back: Collection[Name], cost_of: Callable[[Case], int]) -> Cost:
-    released = {pair.name for pair in pairs if pair.released and not pair.created}
+def _total(
+    head: Stack, pairs: Sequence[Pair], views: ViewChanges, going_back: Collection[Name], cost_of: Callable[[Case], int]
+) -> Cost:
+    readers = {pair.name for pair in pairs if views.releasing(pair)}
+    released = {pair.name for pair in pairs if (pair.released or pair.name in readers) and not pair.created}
     # What changed during a hold is not in this change, and may be a new spec.
     perhaps_released = released | {pair.name for pair in pairs if pair.hold_lifted}
     possibilities = [released] if released == perhaps_released else [released, perhaps_released]
@@ -42,20 +49,21 @@ def _total(head: Stack, pairs: Sequence[Pair], going_back: Collection[Name], cos
         callees = head.reached_from(pair.name)
         outcomes = [
             _cost(pair, move, Callees(tuple(str(callee) for callee in callees if callee in others)), cost_of)
-            for move in _possible_moves(pair, going_back)
+            for move in _possible_moves(pair, going_back, is_reader=pair.name in readers)
             for others in possibilities
         ]
-        least += min(each.least for each in outcomes)
-        most += max(each.most for each in outcomes)
+        extra = list(_extra_gates(head, pair, views, cost_of))
+        least += min(each.least for each in outcomes) + sum(each.least for each in extra)
+        most += max(each.most for each in outcomes) + sum(each.most for each in extra)
     return Cost(least, most)
 
 
-def _possible_moves(pair: Pair, going_back: Collection[Name]) -> Iterator[Move]:
+def _possible_moves(pair: Pair, going_back: Collection[Name], *, is_reader: bool) -> Iterator[Move]:
     """Only the stack's state could tell which of two it will be."""
     if pair.released or pair.hold_lifted:
         yield Move.NEW_SPEC
     if not pair.released:
-        yield Move.SAME_SPEC
+        yield Move.NEW_VIEWS if is_reader else Move.SAME_SPEC
     if pair.name in going_back:
         yield Move.WAY_BACK
 
@@ -67,8 +75,26 @@ def _cost(pair: Pair, move: Move, callees: Callees, cost_of: Callable[[Case], in
     was_asked = old and (old.options.smoke or old.options.gate) and cases_digest(old.definition) == cases_digest(agent)
     cases = Cases.SAME if was_asked or move == Move.WAY_BACK else Cases.CHANGED
     choice = choose_tests(move, cases, agent, options, callees, old.definition.cases if old else ())
-    least, most = gate_cost(choice.probe, GoldenSet(), cost_of, deployed=False)
-    if not choice.gate:
+    gate = choose_tests(Move.NEW_SPEC, cases, agent, options, callees) if move == Move.NEW_VIEWS else choice
+    # The views' release gates a reader as for a new spec. That gate did not have the callees that were released since.
+    least, most = gate_cost((choice if callees.released else gate).probe, GoldenSet(), cost_of, deployed=False)
+    if not gate.gate:
         return Cost(least, most)
-    in_gate = gate_cost(agent.cases, agent.evals if choice.evals else GoldenSet(), cost_of, deployed=not pair.created)
+    in_gate = gate_cost(agent.cases, agent.evals if gate.evals else GoldenSet(), cost_of, deployed=not pair.created)
     return Cost(least + in_gate[0], most + in_gate[1])
+
+
+def _extra_gates(head: Stack, pair: Pair, views: ViewChanges, cost_of: Callable[[Case], int]) -> Iterator[Cost]:
+    """What the views' release asks of a deployed agent whose spec changes too, beyond its one gate."""
+    old, new = pair
+    if not (views.changed and old and new and is_gated(new)) or pair.created:
+        return
+    agent, calls_later = new.definition, calls_a_reader(head, pair.name)
+    # Any other agent has its new spec before a view is written.
+    if old.definition.spec_digest == agent.spec_digest or not (agent.views or calls_later):
+        return
+    if views.read_by(old):
+        yield Cost(*gate_cost(as_served(agent, old.definition.spec).cases, GoldenSet(), cost_of, deployed=False))
+    if calls_later and views.releasing(pair):
+        evals = agent.evals if new.options.evals else GoldenSet()
+        yield Cost(*gate_cost(agent.cases, evals, cost_of, deployed=True))

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from agent_provider.definition.names import parse_parts, spell
 from agent_provider.definition.text import changed_fields
-from agent_provider.loading.settings import AdoptEntry, Policy, Settings
+from agent_provider.loading.settings import AdoptEntry, Policy, Settings, ViewEntry
 from agent_provider.review.changes import Difference, field_diff
 from agent_provider.review.markdown import code, codes
 from agent_provider.review.risks import Harm, Risk
@@ -70,6 +70,9 @@ def setting_risks(old: Settings, new: Settings) -> Iterator[Risk]:
         if isinstance(entry, AdoptEntry) and (entry.overwrite or entry.from_stack) and entry not in old.adopt:
             how = "overwritten" if entry.overwrite else "taken from another stack"
             yield Risk(Harm.TAKEN_OVER, f"The existing agent {code(entry.name)} is {how}.")
+        elif isinstance(entry, ViewEntry) and entry not in old.adopt:
+            text = f"The existing view {code(entry.view)} is overwritten, and a view has no history to go back to."
+            yield Risk(Harm.TAKEN_OVER, text)
     before, after, unset = _flat(old.policy), _flat(new.policy), _flat(Policy())
     for key in changed_fields(before, after):
         if how := _loosened(before[key], after[key], unset[key]):
