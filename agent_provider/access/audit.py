@@ -1,7 +1,7 @@
 """The whole report as data. The terminal shows it, and `--json` writes it, so the two cannot differ."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
 
 from agent_provider.access.grant_rows import Holdings
@@ -11,6 +11,7 @@ from agent_provider.access.reach import Reached, callers_in_cycle, reach_of
 from agent_provider.definition.agent import Grant
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.spec import Json
+from agent_provider.loading.loaded_view import LoadedView
 
 
 class RoleAccess(StrEnum):
@@ -29,9 +30,11 @@ class Audit:
         declared: Mapping[Name, frozenset[Grant]],
         forbidden_roles: Collection[tuple[str, ...]] = (),
         holdings: Holdings | None = None,
+        views: Iterable[LoadedView] = (),
     ) -> None:
-        """`declared` has each agent of the stack, with the grants in its file."""
+        """`declared` has each agent of the stack, with the grants in its file. `views` are the project's."""
         self._graph = graph
+        self._views = {Securable(ObjectType.SEMANTIC_VIEW, tuple(each.view.name)): each for each in views}
         self._declared = {Securable(ObjectType.AGENT, tuple(name)): grants for name, grants in declared.items()}
         self._forbidden = forbidden_roles
         self._role = holdings.role if holdings else None
@@ -47,6 +50,7 @@ class Audit:
         return {
             "role": self._role and spell(self._role),
             "agents": facts,
+            "views": {each.name: self._view(each) for each in self._views if each in self._graph},
             "prerequisites": [self._object(each) for each in sorted(shared, key=_roles_first)],
             **self._remedies(needs),
             "unchecked": [entry for each in sorted({*self._graph, *shared}) for entry in self._unchecked(each)],
@@ -134,6 +138,13 @@ class Audit:
         absent = (each for each in wanted if each[:3] not in held)
         return [*(entry(each, granted=True) for each in holders), *(entry(each, granted=False) for each in absent)]
 
+    def _view(self, target: Securable) -> Json:
+        loaded, required = self._views[target], self._required.get(target)
+        if required is None:
+            return {"file": loaded.place.path}
+        in_file = any(Grant("SELECT", (role,)) in loaded.view.grants for role in (self._role or "", "PUBLIC"))
+        return {"file": loaded.place.path, "in_file": in_file, "grant": next(iter(required.statements), None)}
+
     def _object(self, target: Securable) -> Json:
         keyword = self._graph[target].keyword if target in self._graph else ""
         facts: Json = {"type": keyword.lower() or target.noun, "name": target.name}
@@ -146,6 +157,9 @@ class Audit:
     def _reasons(self, target: Securable) -> list[str]:
         gaps = self._graph[target].gaps if target in self._graph else ()
         reasons = [gap.reason for gap in gaps if self._role or not gap.only_for_role]
+        if target in self._views and not self._graph[target].seen:
+            path = self._views[target].place.path
+            reasons.append(f"{path} defines it. If it is not released yet, `pulumi up` creates it")
         required = self._required.get(target)
         if required and required.presence == Presence.UNCHECKED and (required.doubt or not reasons):
             reasons.append(required.doubt or "none of the objects that are needed in it could be seen")

@@ -26,6 +26,10 @@ def show_report(report: Json) -> None:
     role = report["role"]
     for name, agent in report["agents"].items():
         _show_agent(name, agent, role)
+    if report["views"]:
+        _line("The project's semantic views", "cyan")
+        show_table(["  Name", "File"], [[f"  {name}", view["file"]] for name, view in report["views"].items()])
+        _line()
     if report["prerequisites"]:
         _line("Cortex roles, databases and schemas", "cyan")
         rows = [[f"  {each['type']}", each["name"], *_holding(each, role)] for each in report["prerequisites"]]
@@ -120,12 +124,24 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_NAMED_AT_MOST]) + (f" and {others:,} more" if others > 0 else "")
 
 
-def _show_grants(heading: str, colour: str | None, groups: list[tuple[str, list[str]]]) -> None:
+def _with_advice(report: Json, statement: str) -> list[str]:
+    """A grant on a view of the project belongs in its file, where it is reviewed."""
+    view = next((each for each in report["views"].values() if each.get("grant") == statement), None)
+    if view is None:
+        return [statement]
+    if view["in_file"]:
+        advice = f"{view['file']} declares this already. `pulumi up` gives it, with --refresh if it was revoked by hand"
+    else:
+        advice = f"This grant belongs in {view['file']}, which defines the view"
+    return [f"-- {advice}:", statement]
+
+
+def _show_grants(report: Json, heading: str, colour: str | None, groups: list[tuple[str, list[str]]]) -> None:
     """All of it is SQL, so that it can be pasted whole."""
     if groups:
         _line(f"-- {heading}", colour)
     for title, statements in groups:
-        for line in (f"-- For {title}", *statements, ""):
+        for line in (f"-- For {title}", *(line for each in statements for line in _with_advice(report, each)), ""):
             _line(line)
 
 
@@ -135,7 +151,7 @@ def _show_new_access(report: Json) -> None:
         for name, each in report["new_access"].items()
     ]
     heading = f"NEW ACCESS. {report['role']} is not granted these agents. Run these only for one that it should use."
-    _show_grants(heading, "yellow", groups)
+    _show_grants(report, heading, "yellow", groups)
 
 
 def _show_missing(report: Json) -> None:
@@ -143,7 +159,7 @@ def _show_missing(report: Json) -> None:
     for statement, agents in report["missing"].items():
         groups[tuple(agents)].append(statement)
     heading = f"MISSING. {report['role']} needs these for the agents that it is granted."
-    _show_grants(heading, "red", [(_some(list(agents)), statements) for agents, statements in groups.items()])
+    _show_grants(report, heading, "red", [(_some(list(agents)), statements) for agents, statements in groups.items()])
 
 
 def _show_unchecked(report: Json) -> None:
@@ -152,7 +168,9 @@ def _show_unchecked(report: Json) -> None:
     _line("COULD NOT CHECK", "yellow")
     for entry in report["unchecked"]:
         _line(f"  {entry['object']}")
-        for line in (*entry["reasons"], *(f"the role may need: {each}" for each in entry["perhaps"])):
+        perhaps = (_with_advice(report, each) for each in entry["perhaps"])
+        needs = (line for *advice, grant in perhaps for line in (*advice, f"the role may need: {grant}"))
+        for line in (*entry["reasons"], *needs):
             _line(f"    {line}")
     _line()
 

@@ -40,7 +40,7 @@ def command(stack: str, role: str | None, json_file: Path | None) -> None:
         reader = AccessReader(account)
         graph, holdings = together(lambda: reader.graph(declared), lambda: reader.holdings(role) if role else None)
 
-    report = Audit(graph, declared, forbidden, holdings).report()
+    report = Audit(graph, declared, forbidden, holdings, loaded.views.values()).report()
     options.write_json(json_file, report)
     if not options.is_stdout(json_file):
         show_report(report)
