@@ -24,6 +24,7 @@ class DoctorCheck:
     agents: int = 0
     temporaries: int = 0
     runs: int = 0
+    views: int = 0
 
     def perform(self, scratch: Scratch) -> Finding:
         try:
@@ -40,7 +41,5 @@ class DoctorCheck:
         return replace(finding, health=Health.WARNING if self.optional else Health.FAILED, advice=advice)
 
 
-def check(
-    title: str, otherwise: str = "", *, optional: bool = False, agents: int = 0, temporaries: int = 0, runs: int = 0
-) -> Callable[[Action], DoctorCheck]:
-    return lambda action: DoctorCheck(action.__name__, title, action, otherwise, optional, agents, temporaries, runs)
+def check(title: str, otherwise: str = "", *, optional: bool = False, **costs: int) -> Callable[[Action], DoctorCheck]:
+    return lambda action: DoctorCheck(action.__name__, title, action, otherwise, optional, **costs)

@@ -3,15 +3,17 @@
 from dataclasses import dataclass, field
 
 from agent_provider.definition.names import spell
-from agent_provider.doctor import features, judging, load, setup, statements, unproven
+from agent_provider.doctor import features, judging, load, setup, statements, unproven, views
 from agent_provider.doctor.checks import DoctorCheck
 from agent_provider.doctor.findings import Finding, Health, skipped
 from agent_provider.doctor.needs import Needs
 from agent_provider.doctor.scratch import Scratch, at_once
+from agent_provider.views.scratch import COMMAND
 
 SET_UP, UNPROVEN, STATEMENTS = "Set-up", "Assumptions for which we had no evidence", "Statements and features"
+VIEWS = "The project's semantic views"
 
-_CLEAN_UP = DoctorCheck("clean_up", "Every scratch agent is dropped", lambda _: None)
+_CLEAN_UP = DoctorCheck("clean_up", "Every scratch agent and view is dropped", lambda _: None)
 
 
 @dataclass
@@ -32,6 +34,7 @@ class Examination:
         needs = self.scratch.needs
         checks = [*setup.schema_checks(needs).values(), *setup.role_checks(needs), *setup.model_checks(needs)]
         checks += [*unproven.CHECKS, *_others(needs), load.load_check(needs)]
+        checks += [*views.schema_checks(needs).values(), *views.extension_checks(needs), *views.form_checks(needs)]
         agents = sum(check.agents for check in checks)
         temporaries = sum(check.temporaries for check in checks)
         runs = sum(check.runs for check in checks)
@@ -47,8 +50,15 @@ class Examination:
         lines.append(f"{needs.max_runs} of them are asked at once, as `cortex-agents:maxRuns` says, with {through}.")
         if needs.needs_judge:
             lines.append(f"The judge is called for {len(judging.samples())} short answers.")
-        if needs.semantic_view:
-            lines.append(f"One asks {spell(*needs.semantic_view)} for a count of rows, which is not shown.")
+        if needs.foreign_views:
+            lines.append(f"One run asks {needs.foreign_views[0]} for a count of rows, which is not shown.")
+        if needs.views:
+            lines.append(
+                f"It will also create up to {sum(check.views for check in checks)} scratch views from the stack's "
+                f"view files, named *_GATE_{COMMAND}_*, in {', '.join(spell(*each) for each in needs.view_schemas)}, "
+                "and drop them again. They get the schema's future grants, and some are asked for a count of rows, "
+                "which uses a warehouse and is not shown. It changes no view of yours."
+            )
         return "\n".join(lines)
 
     def run(self) -> None:
@@ -71,12 +81,22 @@ class Examination:
             self._no_runs = "needs an agent that runs"
         self._perform(UNPROVEN, unproven.CHECKS)
         self._perform(STATEMENTS, _others(needs))
+        if needs.views:
+            self._examine_views()
         self._perform(UNPROVEN, [load.load_check(needs)])  # Alone, since it measures time.
 
+    def _examine_views(self) -> None:
+        scratch, needs = self.scratch, self.scratch.needs
+        schemas = views.schema_checks(needs)
+        found = dict(zip(schemas, self._perform(SET_UP, list(schemas.values())), strict=True))
+        scratch.usable_views = [view for view in needs.views if _works(found[view.name[:2]])]
+        if not all(map(_works, self._perform(VIEWS, views.extension_checks(needs)))):
+            scratch.usable_views = list(map(views.without_extension, scratch.usable_views))  # The rest can be tried.
+        self._perform(VIEWS, views.form_checks(needs))
+
     def clean_up(self) -> Finding:
-        left = self.scratch.clean_up()
-        drops = [f"DROP AGENT IF EXISTS {name};" for name in left]
-        finding = Finding(Health.FAILED, f"{len(left)} could not be dropped", drops) if left else Finding()
+        drops = self.scratch.clean_up()
+        finding = Finding(Health.FAILED, f"{len(drops)} could not be dropped", drops) if drops else Finding()
         self.sections.setdefault(STATEMENTS, []).append((_CLEAN_UP, finding))
         return finding
 

@@ -1,16 +1,21 @@
-"""What only some stacks use: the CoWork listing, tags, a judge and Cortex Analyst."""
+"""What only some stacks use: the CoWork listing, tags, a judge, and views and files that others own."""
 
-from agent_provider.definition.names import spell
-from agent_provider.definition.spec import Json, mapping
-from agent_provider.doctor.analyst import TOOL, analyst_spec, ask_for_a_query
+from functools import partial
+
+from agent_provider.definition.names import Name
+from agent_provider.definition.references import Kind, Target
+from agent_provider.doctor.analyst import count_rows
 from agent_provider.doctor.checks import DoctorCheck, check
 from agent_provider.doctor.findings import Finding, Unmet, expect, follows, skipped, warning
 from agent_provider.doctor.judging import judge
 from agent_provider.doctor.needs import Needs
-from agent_provider.doctor.scratch import RunFailed, Scratch, StatementRefused
-from agent_provider.doctor.setup import current_warehouse, grant, intelligence_object, reach
+from agent_provider.doctor.scratch import Scratch, StatementRefused, at_once
+from agent_provider.doctor.setup import grant, intelligence_object, reach
+from agent_provider.snowflake import catalog, fingerprints
 from agent_provider.snowflake.access_sql import readable
 from agent_provider.snowflake.sql import identifier, literal
+
+_UNNOTICED = "Releases work, but `status` cannot tell when such an object has changed"
 
 
 @check("An agent can be listed in CoWork", agents=1)
@@ -63,32 +68,37 @@ def tags(scratch: Scratch) -> Finding:
     return follows(tags_survive_replace=survive)
 
 
-@check("Cortex Analyst answers from one of the stack's semantic views", temporaries=2, runs=2)
+@check("Cortex Analyst answers from a semantic view that others own", temporaries=2, runs=2)
 def analyst(scratch: Scratch) -> Finding:
-    def ask(**resource: object) -> Json:
-        view = {"semantic_view": spell(*scratch.needs.semantic_view)}
-        return ask_for_a_query(scratch.temporary(analyst_spec(view | resource)))
+    return count_rows(scratch, scratch.needs.foreign_views[0])
 
-    needs_environment = False
-    try:
-        reply = ask()
-    except RunFailed as failure:
-        if "execution environment" not in failure.reason:
-            raise
-        needs_environment = True
-        reply = ask(execution_environment={"type": "warehouse", "warehouse": current_warehouse(scratch)})
-    results = [mapping(item, "tool_result") for item in reply["content"]]
-    if not any(result.get("type") == "system_execute_sql" and result["status"] == "success" for result in results):
-        view = scratch.needs.semantic_view
-        return warning(
-            "no query of its succeeded as the deploy role",
-            grant(scratch, "DATABASE ROLE SNOWFLAKE.CORTEX_ANALYST_USER"),
-            *reach(scratch, (view[0], view[1])),
-            grant(scratch, f"SELECT ON SEMANTIC VIEW {readable(*view)}"),
-            grant(scratch, "SELECT ON TABLE <each table under the view>"),
+
+@check("The semantic views that others own can be fingerprinted", _UNNOTICED, optional=True)
+def view_fingerprints(scratch: Scratch) -> Finding:
+    names = scratch.needs.foreign_views
+    found = fingerprints.of(scratch.account, (Target(Kind.SEMANTIC_VIEW, name) for name in names))
+    if unread := [Name(*target.parts) for target, fingerprint in found.items() if not fingerprint]:
+        reaching = dict.fromkeys(fix for name in unread for fix in reach(scratch, name[:2]))
+        reading = (grant(scratch, f"REFERENCES ON SEMANTIC VIEW {readable(*name)}") for name in unread)
+        raise Unmet(f"{len(unread)} of {len(names)} cannot be read, by SELECT or by CALL", *reaching, *reading)
+    return follows(reads_yaml_by=scratch.reads_yaml_by(names[0]))
+
+
+@check("The staged files that agents read can be fingerprinted", _UNNOTICED, optional=True)
+def file_fingerprints(scratch: Scratch) -> None:
+    files = _staged(scratch.needs)
+    listings = at_once(partial(catalog.staged_files, scratch.account), files)
+    if unseen := [file for file, rows in zip(files, listings, strict=True) if not rows]:
+        fixes = (
+            f"Upload {file.label}, or {grant(scratch, f'READ ON STAGE {readable(*file.parts)}')}" for file in unseen
         )
-    named = any(mapping(item, "tool_use").get("name") == TOOL for item in reply["content"])
-    return follows(analyst_needs_environment=needs_environment, names_analyst_tool=named)
+        raise Unmet(f"LIST shows nothing for {len(unseen)} of {len(files)}", *fixes)
+    stamped = all(row.get("md5") or row.get("last_modified") for rows in listings for row in rows)
+    expect(stamped, "LIST gives neither `md5` nor `last_modified`")
+
+
+def _staged(needs: Needs) -> list[Target]:
+    return [target for target in needs.foreign if target.kind == Kind.STAGE_FILE]
 
 
 def _unused(unused: DoctorCheck, reason: str) -> DoctorCheck:
@@ -100,5 +110,7 @@ def checks_for(needs: Needs) -> list[DoctorCheck]:
         listing if needs.listing else _unused(listing, "no agent sets `intelligence`"),
         tags if needs.tags else _unused(tags, "no agent has `tags`"),
         judge if needs.needs_judge else _unused(judge, "no case has a `result` or a `rubric`"),
-        analyst if needs.semantic_view else _unused(analyst, "no agent names a semantic view"),
+        analyst if needs.foreign_views else _unused(analyst, "no agent reads one"),
+        view_fingerprints if needs.foreign_views else _unused(view_fingerprints, "no agent reads one"),
+        file_fingerprints if _staged(needs) else _unused(file_fingerprints, "no agent reads one"),
     ]

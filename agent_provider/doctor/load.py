@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from agent_provider.definition.view import View
 from agent_provider.doctor.analyst import analyst_spec, ask_for_a_query
 from agent_provider.doctor.checks import DoctorCheck
 from agent_provider.doctor.findings import Finding, Unmet, warning
@@ -23,8 +24,14 @@ def recommended(alone: float, together: Sequence[float | None]) -> int:
     return len(together) if None not in together and prompt * 5 >= len(together) * 4 else max(1, prompt)
 
 
+def _own_view(needs: Needs, among: Sequence[View]) -> View | None:
+    return next((view for view in among if str(view.name) == needs.analyst.get("semantic_view")), None)
+
+
 def _carries_runs(scratch: Scratch) -> Finding:
     resource, most = scratch.needs.analyst, scratch.needs.max_runs
+    if view := _own_view(scratch.needs, scratch.usable_views):  # The real one need not exist yet.
+        resource = resource | {"semantic_view": str(scratch.view(view).name)}
     spec = analyst_spec(resource)
     agent = scratch.temporary(spec if resource else None)
 
@@ -62,4 +69,5 @@ def _carries_runs(scratch: Scratch) -> Finding:
 
 def load_check(needs: Needs) -> DoctorCheck:
     title = "The account carries as many runs at once as a gate asks"
-    return DoctorCheck("load", title, _carries_runs, optional=True, temporaries=1, runs=needs.max_runs + 1)
+    runs, views = needs.max_runs + 1, int(bool(_own_view(needs, needs.views)))
+    return DoctorCheck("load", title, _carries_runs, optional=True, temporaries=1, runs=runs, views=views)

@@ -1,14 +1,16 @@
 """What a stack needs from its account."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.cases import MAX_RUNS
 from agent_provider.definition.names import Name
-from agent_provider.definition.references import Kind, references
+from agent_provider.definition.references import Kind, Target, references
 from agent_provider.definition.spec import Json, analyst_tools, mapping, model_of
+from agent_provider.definition.view import View
+from agent_provider.deployed.reads import objects_read
 from agent_provider.loading.settings import Settings
 
 T = TypeVar("T")
@@ -22,7 +24,10 @@ class Needs:
     # The roles that cases are asked as.
     roles: list[str] = field(default_factory=list)
     tool_warehouses: list[str] = field(default_factory=list)
-    semantic_view: tuple[str, ...] = ()
+    # Those of the project's files, which need not exist yet.
+    views: Sequence[View] = ()
+    # The semantic views and staged files that agents read and others own.
+    foreign: list[Target] = field(default_factory=list)
     listing: bool = False
     tags: Mapping[Name, str] = field(default_factory=dict)
     # Empty for the default judge.
@@ -32,8 +37,17 @@ class Needs:
     # The resource of one of the stack's Analyst tools, with its warehouse.
     analyst: Json = field(default_factory=dict)
 
+    @property
+    def foreign_views(self) -> list[Name]:
+        return [Name(*target.parts) for target in self.foreign if target.kind == Kind.SEMANTIC_VIEW]
 
-def needs_of(home: Schema, agents: list[Definition], settings: Settings) -> Needs:
+    @property
+    def view_schemas(self) -> list[Schema]:
+        return _distinct(view.name[:2] for view in self.views)
+
+
+def needs_of(home: Schema, agents: list[Definition], settings: Settings, views: Sequence[View] = ()) -> Needs:
+    ours = {Target(Kind.SEMANTIC_VIEW, view.name) for view in views}
     targets = [target for agent in agents for target in references(agent.name, agent.spec).values() if target.parts]
     cases = [case for agent in agents for case in (*agent.cases, *agent.evals.cases)]
     return Needs(
@@ -41,7 +55,10 @@ def needs_of(home: Schema, agents: list[Definition], settings: Settings) -> Need
         models=_distinct(model_of(agent.spec) for agent in agents),
         roles=_distinct(case.role for case in cases if case.role),
         tool_warehouses=_distinct(target.parts[0] for target in targets if target.kind == Kind.WAREHOUSE),
-        semantic_view=next((target.parts for target in targets if target.kind == Kind.SEMANTIC_VIEW), ()),
+        views=views,
+        foreign=_distinct(
+            each for agent in agents for each in objects_read(agent.name, agent.spec) if each not in ours
+        ),
         listing=any(agent.intelligence for agent in agents),
         tags={tag: value for agent in agents for tag, value in agent.tags.items()},
         judge_model=settings.judge_model,

@@ -1,4 +1,4 @@
-"""The agents that checks work on. Their names are random, so none can be a user's, and all are dropped at the end."""
+"""The agents and views that checks work on. Their names are random, so none is a user's, and all are dropped."""
 
 import itertools
 import json
@@ -13,14 +13,18 @@ from typing import Any, TypeVar
 
 from agent_provider.definition.names import Name
 from agent_provider.definition.spec import Json, compact, wire_text
+from agent_provider.definition.view import View
 from agent_provider.doctor.findings import Unmet
 from agent_provider.doctor.needs import Needs, Schema
 from agent_provider.errors import AgentError
-from agent_provider.snowflake import deadline
+from agent_provider.snowflake import deadline, views
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.connection import Connection
-from agent_provider.snowflake.session import NOT_FOUND, Refused, Rows, Session
+from agent_provider.snowflake.fingerprints import fingerprint, read_view
+from agent_provider.snowflake.session import NOT_FOUND, Refused, ReplyLost, Rows, Session, retrying
 from agent_provider.snowflake.sql import identifier, literal
+from agent_provider.views.scratch import COMMAND, ScratchViews
+from agent_provider.views.scratch import Scratch as ViewCopy
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,6 +41,12 @@ class StatementRefused(Unmet):
         super().__init__(f"Snowflake refused `{shape}` with error {error.code:06}", str(error))
         self.code = error.code
         self.reason = error.reason
+
+
+class ViewRefused(Unmet):
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(f"Snowflake refused a scratch view with error {code:06}", message)
+        self.code = code
 
 
 class RunFailed(Unmet):
@@ -73,17 +83,25 @@ class Scratch:
         self._agents: list[Name] = []
         self._lock = threading.Lock()
         self._stopped = False
-        self._creating: list[Future[Rows]] = []
+        self._creating: list[Future[Any]] = []
+        # Those of the stack's views of which a copy can be made.
+        self.usable_views = list(needs.views)
+        self._views_left: list[str] = []
+        self._views = ScratchViews(account, COMMAND, self._views_left.append)
 
-    def sql(self, statement: str, session: Session | None = None, timeout: float = _STATEMENT_SECONDS) -> Rows:
+    def _unless_stopped(self, action: Callable[[], T], *, creates: bool) -> T:
         with self._lock:
             if self._stopped:
                 raise AgentError("the doctor was stopped")
-            sending = deadline.start(lambda: (session or self.account.session()).write(statement, timeout))
-            if statement.startswith(("CREATE", "UNDROP")):
+            sending = deadline.start(action)
+            if creates:
                 self._creating.append(sending)
+        return sending.result()
+
+    def sql(self, statement: str, session: Session | None = None, timeout: float = _STATEMENT_SECONDS) -> Rows:
+        sender, creates = session or self.account.session(), statement.startswith(("CREATE", "UNDROP"))
         try:
-            return sending.result()
+            return self._unless_stopped(lambda: sender.write(statement, timeout), creates=creates)
         except Refused as error:
             raise StatementRefused(statement, error) from None
 
@@ -111,17 +129,42 @@ class Scratch:
         self.sql(f"{verb} {agent} FROM SPECIFICATION $${wire_text(spec or saying('apple'))}$$", agent.session)
         return agent
 
+    def view(self, view: View) -> ViewCopy:
+        return self._write_view(lambda: self._views.make(view))
+
+    def alter_view(self, copy: ViewCopy, view: View) -> str:
+        """Gives its fingerprint afterwards."""
+        suffix = copy.name.name.removeprefix(view.name.name)
+        self._write_view(lambda: retrying(ReplyLost, lambda: views.write(self.account, view, suffix)))
+        return fingerprint(read_view(self.account, view.name, suffix))
+
+    def _write_view(self, action: Callable[[], T]) -> T:
+        try:
+            return self._unless_stopped(action, creates=True)  # After a DROP, an alter would create it again.
+        except AgentError as error:
+            # `views.write` puts its advice in place of a refusal.
+            if isinstance(refused := error.__context__, Refused) and not isinstance(error, Refused):
+                raise ViewRefused(refused.code, str(error)) from None
+            raise
+
+    def reads_yaml_by(self, readable: Name) -> str:
+        """For a view that was just read in one of the two ways."""
+        function = f"SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW({literal(identifier(*readable))})"
+        return "call" if self.refusal(f"SELECT {function}") else "select"
+
     @contextmanager
     def second_session(self, **parameters: str) -> Iterator[Session]:
         with self.account.beside(parameters) as other:
             yield other.session()
 
-    def clean_up(self) -> list[Name]:
-        """Stop the checks, and drop their agents. Returns those that could not be dropped."""
+    def clean_up(self) -> list[str]:
+        """Stop the checks, and drop their agents and views. Returns a DROP for each that may be left."""
         with self._lock:
             self._stopped = True
         wait(self._creating)  # Or an agent could appear after its DROP.
-        return [name for name in at_once(self._drop, self._agents) if name]
+        with self._views:
+            drops = [f"DROP AGENT IF EXISTS {name};" for name in at_once(self._drop, self._agents) if name]
+        return drops + [message.rpartition("To drop it: ")[2] for message in self._views_left]
 
     def _drop(self, name: Name) -> Name | None:
         try:

@@ -161,7 +161,7 @@ def intelligence_object(scratch: Scratch) -> str | None:
     return next((str(row["name"]) for row in scratch.sql("SHOW SNOWFLAKE INTELLIGENCES")), None)
 
 
-def _numbered(noun: str, index: int, count: int) -> str:
+def numbered(noun: str, index: int, count: int) -> str:
     return f"{noun} {index} of {count}" if count > 1 else f"the {noun}"
 
 
@@ -169,7 +169,7 @@ def schema_checks(needs: Needs) -> dict[Schema, DoctorCheck]:
     return {
         schema: DoctorCheck(
             f"schema_{index}",
-            f"The role can create agents in {_numbered('schema', index, len(needs.schemas))}",
+            f"The role can create agents in {numbered('schema', index, len(needs.schemas))}",
             partial(_can_create, schema),
             agents=1,
         )
@@ -181,7 +181,7 @@ def role_checks(needs: Needs) -> list[DoctorCheck]:
     return [
         DoctorCheck(
             f"case_role_{index}",
-            f"The gate can ask cases as {_numbered('test role', index, len(needs.roles))}",
+            f"The gate can ask cases as {numbered('test role', index, len(needs.roles))}",
             partial(_can_test_as, name),
             temporaries=1,
         )

@@ -21,6 +21,7 @@ from agent_provider.loading.settings import Settings
 from support.docs import example
 from support.judging import faultless_judge
 from support.samples import CASE, NAME, analyst, create_by_hand, runs
+from support.views import ddl, view_writes
 from support.workspace import PASSWORD
 
 OTHER_READINGS = Readings(
@@ -40,6 +41,7 @@ OTHER_READINGS = Readings(
     drops_base_versions=False,
     tags_survive_replace=True,
     runs_need_warehouse=True,
+    reads_yaml_by="call",
 )
 
 
@@ -51,6 +53,7 @@ def _a_stack_that_uses_everything(workspace, emulator):
         intelligence=True,
     )
     create_by_hand(emulator)
+    emulator.sql(ddl())
     workspace.stack(maxRuns=6)
     emulator.script.meanings = faultless_judge()["meanings"]
 
@@ -74,7 +77,7 @@ def only_the_users_agent_is_left(emulator):
 )
 def test_it_names_each_reading(workspace, emulator, readings):
     emulator.script.readings = readings
-    unseen = {"publish", "tags_survive_replace", "reads_yaml_by", "alter_takes_extension", "yaml_edition"}
+    unseen = {"publish", "tags_survive_replace", "alter_takes_extension", "yaml_edition"}
     assert doctor(workspace)[0].report["readings"] == readings.model_dump(exclude=unseen)
 
 
@@ -87,7 +90,8 @@ def test_it_keeps_to_what_it_announced_and_leaves_nothing_behind(workspace, emul
     created = [sum(each.startswith(f"CREATE {kind}") for each in sent) for kind in ("AGENT", "TEMPORARY")]
     announced = re.match(r"(?s).*up to (\d+) scratch agents and (\d+) temporary.*up to (\d+) short", result.stderr)
     assert [*created, len(runs(sent))] == list(map(int, announced.groups()))
-    assert not any("HELPER" in each for each in sent)
+    assert not any("HELPER" in each or "_GATE_" in each for each in sent)
+    assert not view_writes(sent) and "scratch views" not in result.stderr
     assert (emulator.agent(NAME), emulator.sessions) == (before, {})
     assert only_the_users_agent_is_left(emulator)
 

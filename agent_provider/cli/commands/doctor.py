@@ -25,6 +25,7 @@ from agent_provider.errors import AgentError
 from agent_provider.loading.problems import Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.stack_config import StackConfig
+from agent_provider.loading.views import load_views
 from agent_provider.snowflake.account import Account
 
 
@@ -32,7 +33,7 @@ from agent_provider.snowflake.account import Account
 @options.one_stack
 @options.json_file
 def command(stack: str, json_file: Path | None) -> None:
-    """Check the account's set-up, and test what we assume about Snowflake on scratch agents."""
+    """Check the account's set-up, and test what we assume about Snowflake on scratch agents and views."""
     project = open_project()
     config, needs = _load(project, stack)
     runtime = mapping(project.project_file and project.project_file.plain(), "runtime", "options")
@@ -58,14 +59,18 @@ def _load(project: Project, stack: str) -> tuple[StackConfig, Needs]:
     """Unlike a release, the doctor has work to do before the first agent is written."""
     problems = Problems()
     config = project.config(stack, problems)
-    agents = project.load_with(config, problems).agents.values() if project.agent_files else ()
+    if project.agent_files:
+        loaded = project.load_with(config, problems)
+        agents, views = [agent.definition for agent in loaded.agents.values()], loaded.views
+    else:
+        agents, views = [], load_views(project.view_files, config, project.prompts, problems)
     problems.raise_errors()
     database, schema = config.settings.database, config.settings.schema_
     if not database or not schema:
         raise AgentError(
             f"stack {stack} does not say where its agents live. Set cortex-agents:database and cortex-agents:schema"
         )
-    return config, needs_of((database, schema), [agent.definition for agent in agents], config.settings)
+    return config, needs_of((database, schema), agents, config.settings, [each.view for each in views.values()])
 
 
 def _examine(examination: Examination) -> None:
@@ -74,9 +79,10 @@ def _examine(examination: Examination) -> None:
             examination.run()
     except BaseException:
         with _on_signals(signal.SIG_IGN):
-            _say_if_heard("Stopping. The scratch agents are dropped first.")
+            views = " and views" if examination.scratch.needs.views else ""
+            _say_if_heard(f"Stopping. The scratch agents{views} are dropped first.")
             for drop in examination.clean_up().advice:
-                _say_if_heard(f"a scratch agent may be left. Run: {drop}", "error")
+                _say_if_heard(f"a scratch object may be left. Run: {drop}", "error")
         raise
     with _on_signals(signal.SIG_IGN):
         examination.clean_up()
