@@ -130,7 +130,13 @@ def _rollbacks(newer: list[Version], picture: Picture) -> list[RolledBack]:
 
 def _default_was_moved(seen: Seen, picture: Picture) -> bool:
     moved = picture.default_setting != seen.default_setting
-    return moved and picture.is_pinned and (picture.default_setting != LAST or picture.default.is_unpublished)
+    # We pin the default only to commit on top of it, so a pin below a version that was there already is not ours.
+    left_behind = picture.last.kind == Kind.UNFINISHED and picture.default.number < picture.last.number <= seen.last
+    return (
+        moved
+        and (picture.is_pinned or left_behind)
+        and (picture.default_setting != LAST or picture.default.is_unpublished)
+    )
 
 
 def _drafts(seen: Seen, picture: Picture, newer: list[Version], ours: Sequence[Definition]) -> Iterator[Draft]:
