@@ -52,15 +52,19 @@ def yaml_entries(text: str) -> list[tuple[yaml.Node, yaml.Node]]:
     return list(next(documents).value)
 
 
-def query_of(view: Name) -> str:
-    """A pattern for SQL that reads the view. A match ends with the last letter of its name."""
+def query_of(view: Name, *, anywhere: bool = False) -> str:
+    """A pattern for SQL that reads the view. A match ends with the last letter of its name.
+
+    A short name may be a column or a logical table, so it counts only in SEMANTIC_VIEW(...). The full name counts
+    after FROM, or `anywhere`.
+    """
 
     def part(text: str, *, is_last: bool = False) -> str:
         closing, ending = (r'(?=\\*")', r"(?![\w$.])") if is_last else (r'\\*"', "")
-        quoted = rf'\\*"{re.escape(quote(text)[1:-1])}{closing}'
+        quoted = rf'\\*+"{re.escape(quote(text)[1:-1])}{closing}'
         return f"(?:{quoted}|(?i:{re.escape(text)}){ending})" if spell(text) == text else quoted
 
-    schema = rf"(?:{part(view.database)}\.)?{part(view.schema)}\."
-    # After FROM, a bare name may be one of the view's own logical tables.
-    called, selected = rf"(?i:SEMANTIC_VIEW){_SPACE}*\({_SPACE}*(?:{schema})?", rf"(?i:FROM|JOIN){_SPACE}+{schema}"
-    return f"(?:{called}|{selected}){part(view.name, is_last=True)}"
+    database, schema = (rf"{part(each)}\." for each in view[:2])
+    called = rf"(?i:SEMANTIC_VIEW){_SPACE}*\({_SPACE}*(?:(?:{database})?{schema})?"
+    before = r"(?<![\w$.])" if anywhere else f"(?i:FROM|JOIN){_SPACE}+"
+    return f"(?:{called}|{before}{database}{schema}){part(view.name, is_last=True)}"

@@ -81,7 +81,7 @@ class Note:
 
     @property
     def label(self) -> str:
-        """Under 640 bytes, whatever the names and however much the agent reads."""
+        """Under 650 bytes, whatever the names and however much the agent reads."""
         return labels.write(
             {
                 self.origin: self.spec_id or _UNNAMED,

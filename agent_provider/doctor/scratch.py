@@ -86,8 +86,7 @@ class Scratch:
         self._creating: list[Future[Any]] = []
         # Those of the stack's views of which a copy can be made.
         self.usable_views = list(needs.views)
-        self._views_left: list[str] = []
-        self._views = ScratchViews(account, COMMAND, self._views_left.append)
+        self._views = ScratchViews(account, COMMAND, warn=lambda _: None)  # `clean_up` tells of what is left.
 
     def _unless_stopped(self, action: Callable[[], T], *, creates: bool) -> T:
         with self._lock:
@@ -141,11 +140,8 @@ class Scratch:
     def _write_view(self, action: Callable[[], T]) -> T:
         try:
             return self._unless_stopped(action, creates=True)  # After a DROP, an alter would create it again.
-        except AgentError as error:
-            # `views.write` puts its advice in place of a refusal.
-            if isinstance(refused := error.__context__, Refused) and not isinstance(error, Refused):
-                raise ViewRefused(refused.code, str(error)) from None
-            raise
+        except views.WriteRefused as error:
+            raise ViewRefused(error.code, str(error)) from None
 
     def reads_yaml_by(self, readable: Name) -> str:
         """For a view that was just read in one of the two ways."""
@@ -164,7 +160,7 @@ class Scratch:
         wait(self._creating)  # Or an agent could appear after its DROP.
         with self._views:
             drops = [f"DROP AGENT IF EXISTS {name};" for name in at_once(self._drop, self._agents) if name]
-        return drops + [message.rpartition("To drop it: ")[2] for message in self._views_left]
+        return drops + [f"{views.drop_statement(name)};" for name in self._views.left]
 
     def _drop(self, name: Name) -> Name | None:
         try:

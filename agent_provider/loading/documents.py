@@ -55,7 +55,7 @@ def decode(path: str, content: bytes, limit: int = MAX_FILE_BYTES) -> str:
 
 def parse(text: str, origin: Place, problems: Problems, *, exact: bool = True) -> Node:
     """Parse text that starts at `origin`. Unless `exact`, its lines are not the file's, and all is placed there."""
-    reader = _Reader(_as_yaml(text), origin, exact, problems)
+    reader = _Reader(as_yaml(text), origin, exact, problems)
     try:
         return reader.document()
     except yaml.MarkedYAMLError as error:
@@ -88,7 +88,7 @@ def is_json(text: str) -> bool:
         return False
 
 
-def _as_yaml(text: str) -> str:
+def as_yaml(text: str) -> str:
     """Respell the few things in a JSON text that YAML would refuse, such as an emoji as two escapes."""
     if not is_json(text):
         return text

@@ -11,6 +11,7 @@ from agent_provider.loading.problems import InvalidInput, Place, refuse
 from agent_provider.loading.substitution import Substituter
 
 _COMMENT = r"--[^\n]*|//[^\n]*|/\*.*?\*/"
+_COMMENT_STARTS = ("--", "//", "/*")
 _TEXT = r"'(?:[^'\\]++|''|\\.)*+'|\$\$.*?\$\$"
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _UNCLOSED = r"""['"]|/\*|\$\$"""
@@ -23,6 +24,10 @@ _WORD = re.compile(
 )
 TEMPLATE = re.compile(r"\{\{|\{%|<%|\$\{|&\{")
 NO_TEMPLATES = "a template or a session variable cannot stand here. Write its value, or use ${var.NAME}"
+
+
+def without_comments(text: str) -> str:
+    return _PIECE.sub(lambda piece: " " if piece[0].startswith(_COMMENT_STARTS) else piece[0], text)
 
 
 class Word(NamedTuple):
@@ -51,7 +56,7 @@ class SqlFile:
 
         def fill(match: re.Match[str]) -> str:
             piece = match[0]
-            if "${" not in piece or piece.startswith(("--", "//", "/*")):
+            if "${" not in piece or piece.startswith(_COMMENT_STARTS):
                 return piece
             place = self.place(match.start())
 

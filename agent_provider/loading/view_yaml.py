@@ -16,7 +16,7 @@ from agent_provider.loading import documents
 from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.loading.model_types import Identifier, Roles, Strict
 from agent_provider.loading.nodes import Node
-from agent_provider.loading.problems import Place, Problems, refuse
+from agent_provider.loading.problems import Place, Problems, nearest, refuse
 from agent_provider.loading.sql_words import NO_TEMPLATES, TEMPLATE
 from agent_provider.loading.substitution import PLACEHOLDER, Substituter
 from agent_provider.loading.validation import validate
@@ -40,6 +40,11 @@ class _Head(Strict):
 def read_yaml(path: str, text: str, substituter: Substituter, home: Name, problems: Problems) -> LoadedView:
     """`problems` are this file's alone, and the substituter reports there."""
     node = substituter.apply(documents.parse(text, Place(path), problems))
+    for key, value in node.entries.items():
+        if key not in _OUR_KEYS and (meant := nearest(key, _OUR_KEYS)):
+            problems.error(
+                value.heading, f"Snowflake would get the key {key!r}, and refuse it. Did you mean {meant!r}?"
+            )
     problems.raise_errors()
     if not (node["name"].text and node["tables"].items):
         advice = "Write Snowflake's YAML for one semantic view, or move the file out of this folder"
@@ -57,7 +62,7 @@ def read_yaml(path: str, text: str, substituter: Substituter, home: Name, proble
         for role in roles.items or [roles]
         if role.text
     }
-    view = View(name, "yaml", _source(path, text, name, substituter), frozenset(grants))
+    view = View(name, "yaml", _source(path, documents.as_yaml(text), name, substituter), frozenset(grants))
     return LoadedView(view, node["name"].heading, grants, dict(_databases(tables)))
 
 

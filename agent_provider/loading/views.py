@@ -9,7 +9,7 @@ from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.policy import view_violations
 from agent_provider.loading.problems import Problems
-from agent_provider.loading.sql_words import SqlFile
+from agent_provider.loading.sql_words import SqlFile, without_comments
 from agent_provider.loading.stack_config import StackConfig
 from agent_provider.loading.substitution import Substituter
 from agent_provider.loading.view_sql import read_sql
@@ -53,7 +53,6 @@ def check_reference_queries(cases: Iterable[Node], views: Collection[Name], prob
         query = turn["expect"]["result"]
         upper = query.text.upper()
         for view in (view for view in views if view.name.upper() in upper):
-            bare = re.sub(r"--[^\n]*|//[^\n]*|/\*(?s:.*?)\*/", " ", query.text)
-            if re.search(query_of(view), query.text) or re.search(query_of(view), bare):
+            if re.search(query_of(view, anywhere=True), without_comments(query.text)):
                 why = "which this project changes, so it would move with the thing that it tests"
                 problems.error(query.place, f"`result` reads {view}, {why}. Query the view's tables")

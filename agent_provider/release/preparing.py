@@ -75,7 +75,8 @@ def prepare(request: Request, tools: Tools) -> Prepared:
         report = _gate(request, choice, tools, deployed=picture is not None)
         picture = look_for_edits(request, editor, picture)  # The gate is slow, and people work meanwhile.
     passed = report or tools.deployment.gated.get(desired.name)
-    tests = passed.outcome if passed else "passed before" if choice.move == Move.WAY_BACK else "untested"
+    earned = choice.move == Move.WAY_BACK and (desired.cases or desired.evals.cases)
+    tests = passed.outcome if passed else "passed before" if earned else "untested"
     return Prepared(request, goal.noting(tests=tests), editor, picture, choice, report)
 
 

@@ -16,16 +16,15 @@ from agent_provider.errors import AgentError
 from agent_provider.snowflake import catalog, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import map_at_once
-from agent_provider.snowflake.session import NOT_FOUND, STATEMENT_TIMEOUT_SECONDS, Refused
+from agent_provider.snowflake.session import FORBIDDEN, NOT_FOUND, STATEMENT_TIMEOUT_SECONDS, Refused
 
 # A fingerprint of somebody else's object stops nothing, so it is not worth a long wait.
 _PATIENCE_SECONDS = 15
 
 
-def read_view(account: Account, name: Name, suffix: str = "", timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Json:
-    """Its definition less its own name, which can hold business data. `suffix` ends the name of a scratch copy."""
-    stored = name._replace(name=name.name + suffix)
-    function = f"SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW({sql.literal(sql.identifier(*stored))})"
+def read_view_text(account: Account, name: Name, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> str:
+    """Its definition as YAML, which can hold business data."""
+    function = f"SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW({sql.literal(sql.identifier(*name))})"
     try:
         rows = account.session().read(f"SELECT {function}", timeout)
     except Refused as error:
@@ -33,18 +32,24 @@ def read_view(account: Account, name: Name, suffix: str = "", timeout: float = S
             raise
         try:  # The docs SELECT it, and one report says that it must be called.
             rows = account.session().read(f"CALL {function}", timeout)
-        except Refused:
-            raise error from None
-    try:
-        (text,) = rows[0].values()
+        except Refused as other:
+            raise (other if other.code in (FORBIDDEN, *NOT_FOUND) else error) from None
+    return "".join(str(value) for row in rows for value in row.values())
+
+
+def read_view(account: Account, name: Name, suffix: str = "", timeout: float = STATEMENT_TIMEOUT_SECONDS) -> Json:
+    """Its definition less its own name. `suffix` ends the name of a scratch copy."""
+    stored = name._replace(name=name.name + suffix)
+    text = read_view_text(account, stored, timeout)
+    with suppress(yaml.YAMLError):
         # This loader takes every value for text, so YAML's versions cannot disagree.
         parsed = yaml.load(re.sub(f"(?i){suffix}", "", text) if suffix else text, yaml.CBaseLoader)
-        return {key: value for key, value in parsed.items() if key != "name"}
-    except (AttributeError, LookupError, TypeError, ValueError, yaml.YAMLError):
-        raise AgentError(
-            f"Snowflake describes the semantic view {stored} in a way that we do not understand. "
-            "`cortex-agents doctor` shows how this account differs from what we expect"
-        ) from None
+        if isinstance(parsed, dict) and "tables" in parsed:
+            return {key: value for key, value in parsed.items() if key != "name"}
+    raise AgentError(
+        f"Snowflake describes the semantic view {stored} in a way that we do not understand. "
+        "`cortex-agents doctor` shows how this account differs from what we expect"
+    )
 
 
 def fingerprint(definition: Json) -> str:
@@ -66,7 +71,8 @@ def _read(account: Account, target: Target) -> str:
         if target.kind == Kind.SEMANTIC_VIEW:
             return fingerprint(read_view(account, Name(*target.parts), timeout=_PATIENCE_SECONDS))
         files = catalog.staged_files(account, target)
-        if stamps := sorted((row["name"], str(row.get("md5") or row.get("last_modified"))) for row in files):
+        stamps = {row["name"]: str(row.get("md5") or row.get("last_modified") or "") for row in files}
+        if stamps and all(stamps.values()):
             return digest(stamps)
     return ""
 

@@ -20,6 +20,14 @@ from agent_provider.snowflake.session import NOT_FOUND, Refused
 _KIND = "SEMANTIC VIEW"
 
 
+class WriteRefused(AgentError):
+    """Snowflake will not have this definition, or not from this role."""
+
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class Found(NamedTuple):
     # It can hold business data, so only `pull` and `import` show it.
     definition: Json
@@ -63,7 +71,8 @@ def write(account: Account, view: View, suffix: str = "") -> None:
             f"correct its tables' names and grant the role SELECT on them, or {schema_grants(view.name, error.role)} "
             f"GRANT CREATE {_KIND} ON SCHEMA {spell(*view.name[:2])} TO ROLE {role};{owning}"
         )
-        raise with_advice(error, f"Snowflake refused {'a copy of ' if suffix else ''}{view.name}", fix) from None
+        advised = with_advice(error, f"Snowflake refused {'a copy of ' if suffix else ''}{view.name}", fix)
+        raise WriteRefused(str(advised), error.code) from None
 
 
 def drop(account: Account, name: Name) -> None:

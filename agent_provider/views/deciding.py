@@ -49,6 +49,10 @@ class Change:
         """Only a grant that a file declared is ever taken away."""
         return (self.grants_before - self.declared_before) | self.view.grants
 
+    @property
+    def changes_grants(self) -> bool:
+        return self.grants_after != self.grants_before
+
 
 def fields_of(definition: Json, *, private: bool = False) -> Json:
     """A flat map, in which tables, metrics and the like go by their names.

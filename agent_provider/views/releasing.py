@@ -19,7 +19,6 @@ from agent_provider.release.request import Tools
 from agent_provider.snowflake import views
 from agent_provider.snowflake.concurrency import map_at_once, together
 from agent_provider.snowflake.copies import Copies
-from agent_provider.snowflake.session import Interrupted, LoginFailed
 from agent_provider.snowflake.views import Found
 from agent_provider.views import gating
 from agent_provider.views.deciding import Change, adopt_entry, differing_fields, names
@@ -101,9 +100,7 @@ def _examine(request: Request, scratch: ScratchViews, tools: Tools, view: View, 
     tools.reporter.status("making scratch copies")
     try:
         copy = scratch.make(view)
-    except (Interrupted, LoginFailed):
-        raise
-    except AgentError as error:
+    except views.WriteRefused as error:
         return _Examined(change, objection=f"{request.files[view.name]}: {error}")
     change = replace(change, fingerprint=copy.fingerprint)
     if found is None or not change.is_final:
@@ -111,7 +108,7 @@ def _examine(request: Request, scratch: ScratchViews, tools: Tools, view: View, 
     # Snowflake may have begun to report the same view in another way. A copy of what we last wrote tells.
     ours = copy
     for written in (each for each in known.written.values() if each.source_id != view.source_id):
-        with suppress(AgentError):
+        with suppress(views.WriteRefused):
             if (ours := scratch.make(written)).fingerprint == found.fingerprint:
                 return _Examined(replace(change, earlier=written), copy)
     if request.overwrite.get(view.name) == found.fingerprint:
@@ -147,7 +144,7 @@ def _prepare(
     """Everything that can stop the release before a real view is touched."""
     if objections := [each.objection for each in examined if each.objection]:
         raise AgentError("\n".join(["no view was changed.", *objections]))
-    changed = {change.name: (change, copy) for change, copy, _ in examined if copy and change.is_written}
+    changed = {change.name: copy for change, copy, _ in examined if copy and change.is_written}
     if not changed:
         return {}
     stack = request.record.stack
@@ -157,16 +154,30 @@ def _prepare(
             tools.reporter.warn(f"no test covers {view} before users get it: {why}")
     ours = reads.of_views({each.change.name: each.change.fingerprint for each in examined})
     gated = gating.to_be_gated(readers, ours, tools)
-    role = tools.deployment.account.identity.role
-    shared = {view for each in gated if each.agent.definition.roles - {role} for view in each.views}
-    map_at_once(lambda view: scratch.share(changed[view][1], changed[view][0].grants_after), sorted(shared))
-    stand_ins = {view: copy.name for view, (_, copy) in changed.items()}
+    stand_ins = {view: copy.name for view, copy in changed.items()}
+    stand_ins |= _share(examined, gated, scratch, tools.deployment.account.identity.role)
     reports = gating.gate_readers(gated, stand_ins, request.stack_name, tools)
     together(
         lambda: writer.require_as_found([each.change for each in examined]),
         lambda: gating.require_as_they_were(readers if gated else (), stack),
     )
     return reports
+
+
+def _share(
+    examined: Sequence[_Examined], gated: Sequence[gating.Reader], scratch: ScratchViews, role: str
+) -> dict[Name, Name]:
+    """A case that asks as another role must meet the grants that users will, so a change to those takes a copy too."""
+    as_others = (each for each in gated if each.agent.definition.roles - {role})
+    read = {view for each in as_others for view in (*each.views, *each.agent.definition.views)}
+
+    def share(each: _Examined) -> tuple[Name, Name]:
+        copy = each.copy or scratch.make(each.change.view)
+        scratch.share(copy, each.change.grants_after)
+        return each.change.name, copy.name
+
+    differing = (each for each in examined if each.change.is_written or each.change.changes_grants)
+    return dict(map_at_once(share, [each for each in differing if each.change.name in read]))
 
 
 def _failed(

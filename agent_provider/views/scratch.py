@@ -55,6 +55,8 @@ class ScratchViews:
         self._names: list[Name] = []
         self._being_made = Locks[Name]()
         self._closed = False
+        # Those that could not be dropped.
+        self.left: list[Name] = []
 
     def sweep(self, beside: Iterable[Name]) -> None:
         """Drop what a killed run left in these views' schemas. Call it before `make`."""
@@ -84,6 +86,7 @@ class ScratchViews:
                 with suppress(AgentError):
                     if name.name not in (views.owners_in(self._account, name[:2]) or ()):
                         return
+                self.left.append(name)
                 self._warn(f"a scratch copy may be left: {error}\nTo drop it: {views.drop_statement(name)};")
 
     def __enter__(self) -> Self:

@@ -8,7 +8,6 @@ from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.snowflake import views
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.concurrency import map_at_once, together
-from agent_provider.snowflake.session import Interrupted, LoginFailed
 from agent_provider.snowflake.views import Found
 from agent_provider.views.scratch import Scratch, ScratchViews
 
@@ -17,9 +16,7 @@ def beside_real(account: Account, scratch: ScratchViews, loaded: LoadedView) -> 
     """A copy of the file's view, and the real one."""
     try:
         return together(lambda: scratch.make(loaded.view), lambda: views.look(account, loaded.view.name))
-    except (Interrupted, LoginFailed):
-        raise
-    except AgentError as error:
+    except views.WriteRefused as error:
         raise AgentError(f"{loaded.place.path}: {error}") from None
 
 

@@ -23,21 +23,13 @@ EXTENSION = """ COMMENT = 'confidential' WITH EXTENSION (CA = '{"a": 1}')"""
 SKILL = {"skills": [{"name": "brief", "source": {"type": "STAGE", "path": "@DB.S.STAGE/brief"}}]}
 
 
-class Login(DirectLogin):
-    """With the current schema that was asked for."""
-
-    def __init__(self, emulator, _connection, parameters):
-        data = emulator.login({}, {f"{key}Name": parameters.get(key) for key in ("database", "schema")})["data"]
-        self._emulator, self._token, self.role, self.lost = emulator, data["token"], "SYSADMIN", False
-
-
 @pytest.fixture(autouse=True)
 def _a_stack_with_a_view_in_each_form_and_no_slow_checks(workspace, emulator, monkeypatch):
     workspace.stack(maxRuns=2)
     workspace.agent(spec=analyst())
     workspace.write("stacks/views/revenue.sql", ddl(more=EXTENSION))
     workspace.write(*view_file(name=OTHER, form="yaml", readers=["READER"]))
-    monkeypatch.setattr("agent_provider.snowflake.account.Login", partial(Login, emulator))
+    monkeypatch.setattr("agent_provider.snowflake.account.Login", partial(DirectLogin, emulator))
     monkeypatch.setattr("agent_provider.cli.commands.doctor.tool_checks", lambda *_: [])
     monkeypatch.setattr(statements, "CHECKS", [])
     monkeypatch.setattr(unproven, "CHECKS", [])
@@ -135,7 +127,9 @@ def test_an_account_that_stores_views_otherwise_fails(workspace, monkeypatch, qu
 
 
 def test_a_session_that_has_no_current_schema_fails(workspace, emulator, monkeypatch):
-    monkeypatch.setattr("agent_provider.snowflake.account.Login", lambda connection, _: Login(emulator, connection, {}))
+    monkeypatch.setattr(
+        "agent_provider.snowflake.account.Login", lambda connection, _: DirectLogin(emulator, connection, {})
+    )
     troubles = doctor(workspace, code=1)[1]
     assert troubles == {f"{form}_view_created": "its session has another current schema" for form in views.FORMS}
 
@@ -178,7 +172,7 @@ def test_an_alter_that_is_on_its_way_at_an_interruption_leaves_nothing(workspace
         return DirectLogin.execute(self, sql, *rest)
 
     arrived = threading.Event()
-    monkeypatch.setattr(Login, "execute", execute)
+    monkeypatch.setattr(DirectLogin, "execute", execute)
     result = workspace.cli("doctor", "--stack", "dev", code=1)
     assert "The scratch agents and views are dropped first" in result.stderr
     assert arrived.is_set() and not copies_left(emulator)

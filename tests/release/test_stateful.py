@@ -1,7 +1,7 @@
 """Deploys, people, rollbacks, a second stack and faults, in any order, and people between any two statements.
 
 An example is a seed, and gives the same statements in the same order on every run. The model knows nothing of marks,
-notes or pictures.
+notes or pictures. In every other example the agent reads a view of the project, which changes and is edited too.
 """
 
 import os
@@ -16,9 +16,12 @@ from support import people
 from support.engine import Engine
 from support.ordering import seeded_order
 from support.people import TAG, facets, facets_of
-from support.samples import ACCOUNTS, NAME, WRITE, calling, create_by_hand, responses, script_of, spec
+from support.samples import ACCOUNTS, NAME, WRITE, analyst, calling, create_by_hand, responses, script_of, spec
+from support.views import copies_left, edit_view, metric_of, view_file
 
 STEPS = 12
+# Seeds that have found a fault.
+ONCE_FAILED = [81]
 POLITE = {"name": "polite", "ask": "Hello?", "expect": {"not_contains": "rude"}}
 FULL = {"comment": "x", "grants": {"usage": ["declared"]}, "tags": {TAG: "x"}, "alias": "production", "smoke": [POLITE]}
 OTHERWISE = {"comment": "y", "tags": {TAG: "y"}, "intelligence": True}
@@ -34,6 +37,8 @@ class Up:
     after: dict = field(default_factory=dict)
     error: str = ""
     sent: list = field(default_factory=list)
+    # Pulumi had the agent's resource do something.
+    stepped: bool = False
     # What somebody did meanwhile, and after how many statements.
     action: object = None
     acted_at: int | None = None
@@ -44,11 +49,11 @@ class Up:
 
     @property
     def green(self):
-        return not self.error.startswith(NAME)
+        return not self.error.startswith((NAME, "views"))
 
     @property
     def released(self):
-        return self.green and any(each.startswith('DESCRIBE AGENT "DB"."S"."HELPER"') for each in self.sent)
+        return self.green and self.stepped
 
     def since_action(self, end=None):
         return (
@@ -63,10 +68,13 @@ class Up:
 
 
 class World:
-    def __init__(self, emulator, chance):
+    def __init__(self, emulator, chance, has_view):
         self.emulator, self.chance, script = emulator, chance, emulator.script
         # The gate stops the spec `rude`, and only the probe stops `broken`.
-        script.replies = [Reply(agent="HELPER$", spec="broken", error="down")]
+        script.replies = [Reply(agent="HELPER$", spec="broken", error="down"), Reply(view="MAX", text="rude")]
+        # What the view's file says, and what somebody has made of the view by hand.
+        self.metric, self.their_metric = has_view and "AVG", None
+        self.spec = analyst if has_view else spec
         self.stacks = [Engine(emulator, direct=True), Engine(emulator, direct=True, updateStrategy="replace")]
         self.needs_download = script.readings.describes == "default"
         self.drafts_are_hidden = self.needs_download and script.downloads != "allowed"
@@ -93,7 +101,7 @@ class World:
         chance = self.chance
         others = {key: value for key, value in (FULL | OTHERWISE).items() if chance.random() < 0.5}
         return chance.choice([FULL, FULL, FULL | others, others]) | {
-            "spec": spec(chance.choice([*"aabbcc", "rude", "broken"]))
+            "spec": self.spec(chance.choice([*"aabbcc", "rude", "broken"]))
         }
 
     def some_stack(self):
@@ -138,15 +146,36 @@ class World:
                 emulator.after_statement = after_statement
 
         emulator.after_statement = after_statement
+        stack.view_files = dict([view_file(self.metric)] if self.metric else [])
+        resource, metric = stack.state.get(NAME), metric_of(emulator)
         try:
             stack.deploy({"helper": file} | ({"caller": caller} if caller else {}), settings=settings)
         except AgentError as error:
             up.error = str(error)
         emulator.after_statement = lambda _: None
         up.sent, up.after = list(emulator.statements), facets(self.agent)
+        up.stepped = stack.state.get(NAME) is not resource
         print("  ", up.error or "green", f"(acted after {up.acted_at})" * bool(action), up.after)
         assert mistakes == [] and "unexpected" not in up.error
+        if self.metric:
+            self.assert_the_view_is_right(up, metric, stack, settings)
         return up
+
+    def assert_the_view_is_right(self, up, before, stack, settings):
+        now, faults = metric_of(self.emulator), self.emulator.script.faults
+        print("  ", "view:", before, "->", now, "file:", self.metric)
+        assert now in (before, self.metric)
+        assert now == before or not before or before != self.their_metric, "an edit to the view was overwritten"
+        if up.error.startswith("views"):
+            assert now == before or (faults and "settles it" in up.error), "red, and users have another view"
+            assert up.action or up.after == up.before, "the views' release changed the agent"
+        elif now != self.metric:  # Pulumi saw no change, and somebody or the other stack has made one.
+            assert not any("READ_YAML" in each for each in up.sent), "green, and users have another view"
+        elif now != before and up.error.startswith(NAME) and NAME in stack.state:
+            assert "has changed already" in up.error
+        tested = "smoke" in up.file and settings.get("gate", True)
+        assert not (now == "MAX" != before and tested), "a view shipped untested"
+        assert faults or not (copies_left(self.emulator) and any("READ_YAML" in each for each in up.sent))
 
     def deploy(self, stack, file, caller=None, action=None, **settings):
         print("  up", self.stacks.index(stack), file, settings, action and action.__name__, self.emulator.script.faults)
@@ -159,7 +188,9 @@ class World:
             self.assert_history_is_whole(stack, start)
         if stack is self.owner:
             self.assert_no_decision_is_reversed(up, stood)
-        if up.released:
+        if up.error.startswith("views"):
+            pass
+        elif up.released:
             self.assert_users_have_the_file(up)
             late = up.acted_at is not None and up.acted_too_late
             decided = {f: value for f, value in self.decided.items() if (late or f == "live") and f in facets_of(file)}
@@ -260,20 +291,41 @@ class World:
         action = self.chance.choice([*people.ACTIONS, people.roll_back])
         print("  ", action.__name__, self.act(action))
 
+    def the_view_changes(self):
+        if self.metric and self.chance.random() < 0.25:
+            self.their_metric = people.fresh("THEIRS").replace("-", "_").replace(" ", "_")
+            edit_view(self.emulator, self.their_metric)
+        elif self.metric:
+            self.metric = self.chance.choice(["AVG", "AVG", "MEDIAN", "MIN", "MAX"])
+            if self.owner and self.chance.random() < 0.5:
+                self.deploy(self.owner, self.file)
+
     def a_hold_changes_nothing(self):
         before, stack = self.agent, self.owner
         if stack and stack.agents:
             try:
                 stack.deploy({"helper": self.some_file()}, settings={"overrides": {"helper": {"hold": True}}})
             except AgentError as error:
-                assert "cannot be held" in str(error)
+                assert "cannot be held" in str(error) or str(error).startswith("views")
             assert self.agent == before
 
     def a_run_with_no_fault_converges(self):
-        stack, file = self.stacks[0], self.some_file() | {"spec": spec(self.chance.choice("abc"))}
+        stack, file = self.stacks[0], self.some_file() | {"spec": self.spec(self.chance.choice("abc"))}
+        file["revision"] = people.fresh("revision")
         adopt = [{"name": "helper", "overwrite": True, "from": self.stacks[1].stack_id or ""}]
+        if self.metric:
+            # As the messages say: first the agent, on the view as it is, and then the view.
+            self.metric = metric_of(self.emulator) or "AVG"
+            settling = {key: value for key, value in file.items() if key != "smoke"}
+            if not metric_of(self.emulator):
+                edit_view(self.emulator, self.metric)
+            self.refresh(stack)
+            assert self.deploy(stack, settling, adopt=adopt).released
+            self.metric, self.their_metric = self.chance.choice(["AVG", "MEDIAN"]), None
+            file["revision"] = people.fresh("revision")
         self.refresh(stack)
-        assert self.deploy(stack, file | {"revision": people.fresh("revision")}, adopt=adopt).released
+        assert self.deploy(stack, file, adopt=adopt).released
+        assert metric_of(self.emulator) == (self.metric or None)
         assert responses(self.emulator) == [facets_of(file)["default"]] * 3
         assert self.agent.live is not None and self.agent.listed >= file.get("intelligence", False)
         assert stack.refresh() == {}
@@ -300,6 +352,7 @@ RULES = {
     World.deploy_while_somebody_works: 8,
     World.somebody_works: 6,
     World.a_run_with_no_fault_converges: 3,
+    World.the_view_changes: 5,
     World.a_hold_changes_nothing: 1,
     World.it_is_destroyed_dropped_or_replaced: 1,
 }
@@ -307,7 +360,7 @@ RULES = {
 
 def examples():
     """`STATEFUL_EXAMPLES=2000` searches longer. A failure prints the steps that led to it."""
-    return range(int(os.environ.get("STATEFUL_EXAMPLES", "60")))
+    return sorted({*range(int(os.environ.get("STATEFUL_EXAMPLES", "60"))), *ONCE_FAILED})
 
 
 @pytest.mark.parametrize("seed", examples())
@@ -315,10 +368,10 @@ def test_every_promise_holds_after_every_step(seed):
     chance, account = random.Random(seed), list(ACCOUNTS)[seed % len(ACCOUNTS)]
     with Emulator(script_of(account)) as emulator, seeded_order(seed):
         print(account)
-        world = World(emulator, chance)
+        world = World(emulator, chance, has_view=seed % 2)
         stack = world.stacks[chance.random() < 0.15]
         for response in chance.choice(["", "a", "ab", "ab", "abc"]):
-            assert world.deploy(stack, FULL | {"spec": spec(response)}).released
+            assert world.deploy(stack, FULL | {"spec": world.spec(response)}).released
         for rule in chance.choices(list(RULES), list(RULES.values()), k=STEPS):
             print(rule.__name__)
             rule(world)

@@ -10,7 +10,7 @@ from agent_provider.snowflake.session import Login, Refused, ReplyLost, SessionL
 class DirectLogin(Login):
     def __init__(self, emulator, _connection, parameters):
         self._emulator = emulator
-        data = emulator.login({}, {"roleName": parameters.get("role")})["data"]
+        data = emulator.login({}, {f"{key}Name": parameters.get(key) for key in ("role", "database", "schema")})["data"]
         self._token, self.role, self.lost = data["token"], data["sessionInfo"]["roleName"], False
 
     def execute(self, sql, timeout=None, bound=()):

@@ -123,6 +123,8 @@ class Engine:
         self.resource = None
         # As `--target`: if there are any, only the resources of these names are stepped.
         self.targets = ()
+        # Texts by their paths, for `deploy` and `up`.
+        self.view_files = {}
         self.messages, self.statuses = [], []
         self.state = {}
 
@@ -173,6 +175,7 @@ class Engine:
     def load(self, files, **chosen):
         values = {"database": "DB", "schema": "S"} | self.settings | chosen
         texts = {f"stacks/agents/{stem}.json": json.dumps(escape(file)) for stem, file in files.items()}
+        texts |= self.view_files
         texts["Pulumi.yaml"] = "{name: cortex-agents, stackConfigDir: stacks}"
         texts["stacks/Pulumi.dev.yaml"] = json.dumps({"config": {f"cortex-agents:{k}": v for k, v in values.items()}})
         stack = Project(Memory(texts)).load("dev")

@@ -373,6 +373,28 @@ def test_a_copy_has_grants_only_if_a_case_asks_as_another_role(team):
     assert "could not run" in stopped(team)
 
 
+def test_the_gate_sees_a_new_grant_on_a_view_that_is_otherwise_the_same(team):
+    both = analyst()
+    both["tools"].append({"tool_spec": both["tools"][0]["tool_spec"] | {"name": "Costs"}})
+    both["tool_resources"]["Costs"] = both["tool_resources"]["Revenue"] | {"semantic_view": OTHER}
+    team.workspace.agent(**reader(spec=both))
+    write(team, "AVG", name=OTHER)
+    ship(team, "AVG")
+    team.workspace.agent(**reader(spec=both, smoke=[SMOKE | {"role": "analyst"}], grants={"usage": ["analyst"]}))
+    write(team, "AVG", name=OTHER, readers=["analyst"])
+    ship(team, "MEDIAN", readers=["analyst"])
+    assert (metric_of(team.emulator), team.status(code=0)["state"]) == ("MEDIAN", "in sync")
+
+
+def test_a_short_table_name_is_in_the_views_own_schema(team):
+    for name in (VIEW, "DB.MORE.COSTS"):
+        path, text = view_file(name=name)
+        team.workspace.write(path, text.replace("DB.DATA.ORDERS", "orders"))
+    team.up()
+    tables = [team.emulator.view(name).model["tables"][0]["base_table"] for name in (VIEW, "DB.MORE.COSTS")]
+    assert [each["schema"] for each in tables] == ["DATA", "MORE"]
+
+
 def test_a_managed_schema_works_through_its_future_grants(team):
     team.emulator.script.managed_schemas = ["DB.DATA"]
     team.workspace.agent(**reader(smoke=[SMOKE | {"role": "analyst"}], grants={"usage": ["analyst"]}))
@@ -464,7 +486,8 @@ def test_a_stack_with_no_view_files_has_no_views_resource_and_sends_no_write_abo
 def test_eval_and_ask_try_the_file_on_a_copy(team):
     ship(team, "AVG")
     write(team, "MAX")
-    assert "case 'margin'" not in team.cli("eval", "--deployed").stdout
+    team.cli("eval", "--deployed")
+    assert "97%" in team.cli("smoke", "--candidate", "--reveal", code=1).stdout
     assert "97%" in team.cli("eval", "--reveal", code=1).stdout
     assert not view_writes(team.emulator.statements) and not copies_left(team.emulator)
     asked = json.loads(team.cli("ask", "helper", "The margin?", "--compare", "--json", "-").stdout)

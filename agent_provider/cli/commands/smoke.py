@@ -8,7 +8,7 @@ import click
 from rich.table import Column, Table
 from rich.text import Text
 
-from agent_provider.cli import bench, options
+from agent_provider.cli import bench, options, pointing
 from agent_provider.cli.output import count, say
 from agent_provider.cli.project import open_project, valid_stack
 from agent_provider.definition.names import Name, spell
@@ -50,7 +50,8 @@ def command(
 
     total = sum(len(agent.definition.cases) for agent in chosen)
     with bench.open_bench(loaded, f"Asking {count(total, 'case')}") as place:
-        outcomes = map_at_once(lambda agent: _test(place, agent, candidate), chosen)
+        stand_ins = pointing.prepare(place, loaded, [each.definition for each in chosen if candidate], {})
+        outcomes = map_at_once(lambda agent: _test(place, agent, candidate, stand_ins), chosen)
     results = {agent.definition.name: outcome for agent, outcome in zip(chosen, outcomes, strict=True)}
 
     for file, render in ((json_file, reports.as_json), (junit_file, reports.as_junit)):
@@ -65,14 +66,14 @@ def command(
     sys.exit(1 if any(result.blocks for outcome in outcomes for result in outcome) else 0)
 
 
-def _test(place: bench.Bench, loaded: LoadedAgent, candidate: bool) -> list[Result]:
+def _test(place: bench.Bench, loaded: LoadedAgent, candidate: bool, stand_ins: Mapping[Name, Name]) -> list[Result]:
     agent, tester = loaded.definition, place.tester(loaded)
     if not agent.cases:
         return [NO_CASES]
     try:
         if candidate:
             place.copies.require_intact_dollars(agent.name, agent.spec)
-            return tester.gate(agent, deployed=False).smoke
+            return tester.gate(agent, deployed=False, stand_ins=stand_ins).smoke
         return tester.ask_deployed(agent.name, agent.spec, agent.cases)
     except LoginFailed:
         raise
