@@ -1,7 +1,7 @@
 # What the emulator's account holds and what its agents say. The figures are made up.
 objects:
-  - ANALYTICS_LOCAL.SALES.REVENUE
-  - ANALYTICS_LOCAL.SUPPLY.INVENTORY
+  - ANALYTICS_LOCAL.SALES.DAILY
+  - ANALYTICS_LOCAL.SUPPLY.STOCK
   - ANALYTICS_LOCAL.SUPPORT.HELP_ARTICLES
   - ANALYTICS_LOCAL.SUPPORT.ORDER_STATUS
 replies:
@@ -26,6 +26,13 @@ replies:
       - {REGION: APAC, NET_REVENUE: 617417}
     tools: [Revenue]
     sql: SELECT region, SUM(net_revenue) AS net_revenue FROM revenue GROUP BY region
+  # Make margin_rate an average of each day's rate in the view, and this answer makes the gate stop it.
+  - agent: SALES_ASSISTANT
+    question: margin
+    view: (?s)\A(?!.*SUM\(margin\) / SUM\(net_revenue\))
+    text: The margin was 44.9% last quarter.
+    tools: [Revenue]
+    sql: SELECT AVG(margin / net_revenue) FROM daily
   - {agent: SALES_ASSISTANT, question: margin, text: The margin was 38.4% last quarter., tools: [Revenue]}
   - {agent: SALES_ASSISTANT, question: many orders, text: We took 12.9K orders last quarter., tools: [Revenue]}
   - {agent: SALES_ASSISTANT, question: fiscal year, text: The fiscal year starts on 1 February.}

@@ -23,6 +23,14 @@ def test_an_example_agent_passes_its_gate(workspace, page):
     assert "untested" not in workspace.cli("smoke", "--stack", "local", "--candidate").output
 
 
+@pytest.mark.parametrize("form", ["sql", "yaml"])
+def test_an_example_view_is_released(team, form):
+    team.write("one")
+    team.workspace.write(f"stacks/views/revenue.{form}", example("docs/views.md", form))
+    team.up()
+    assert ["SELECT", "ROLE", "ANALYST"] in team.emulator.view("DB.SALES.REVENUE").grants
+
+
 def test_the_example_stack_applies_to_the_example_agent(workspace):
     workspace.write("stacks/prompts/house-style.md", "Be kind.")
     workspace.write("stacks/agents/example.yaml", example("docs/reference.md", "agent"))

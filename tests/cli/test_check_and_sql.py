@@ -11,7 +11,10 @@ from support.samples import ROOT, spec
 
 
 def test_the_example_passes_in_every_stack(workspace):
-    assert workspace.use_example().cli("check").stderr == "Checked 3 agent files in 4 stacks: 0 errors, 0 warnings.\n"
+    assert (
+        workspace.use_example().cli("check").stderr
+        == "Checked 3 agent files and 2 view files in 4 stacks: 0 errors, 0 warnings.\n"
+    )
 
 
 def test_every_problem_is_reported_in_one_run_and_once(workspace):

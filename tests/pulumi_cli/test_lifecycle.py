@@ -11,8 +11,6 @@ from agent_provider.definition.spec import digest
 from support.docs import assert_documented
 from support.samples import CASE, NAME, REAL_AGENTS, edit_live, needs_real_agents, response_of, runs, spec, tool, writes
 
-REFUNDS = "      Revenue means net revenue, after refunds, unless the user asks for gross.\n"
-
 
 def test_preview_up_no_op_change_drift_and_destroy(workspace, emulator):
     workspace.stack(protect=False, updateStrategy="replace")
@@ -100,14 +98,14 @@ def test_each_shipped_stack_previews_and_deploys(workspace, emulator, stack):
     workspace.use_example().stack_name = stack
     for key in [key for key in workspace.environment if key.startswith("SNOWFLAKE_") and stack != "local"]:
         del workspace.environment[key]
-    assert "5 to create" in workspace.pulumi("preview")
+    assert "6 to create" in workspace.pulumi("preview")
     if stack != "local":
         connection = "    emulator: account.db\n    emulator_script: stacks/emulator.yaml\n    role:"
         workspace.edit(f"stacks/Pulumi.{stack}.yaml", "    role:", connection)
     assert workspace.up().count('verdict : "passed"') == 6  # Five smoke cases and a golden set.
     if stack == "local":
-        workspace.edit("stacks/agents/sales_assistant.yaml", REFUNDS, "")
-        stopped = re.search(r"(?ms)^    error: ANALYTICS.*?\n\n", workspace.up(fails=True))[0]
+        workspace.edit("stacks/views/revenue.sql", "SUM(margin) / SUM(net_revenue)", "AVG(margin / net_revenue)")
+        stopped = re.search(r"(?ms)^    error: views: .*?\n\n", workspace.up(fails=True))[0]
         assert_documented("README.md", "gate", textwrap.dedent(stopped).rstrip() + "\n")
         workspace.refresh("--expect-no-changes")
         assert len(set(re.findall(r"(\w+) was dropped", workspace.destroy()))) == 3
