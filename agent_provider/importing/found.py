@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
-from agent_provider.definition.agent import Definition
+from agent_provider.definition.agent import Definition, Grant
+from agent_provider.definition.names import Name
+from agent_provider.definition.view import Form
 from agent_provider.loading.problems import InvalidInput
 
 # The blanks of Jinja, the Snowflake CLI, SnowSQL and shells, and those that a reader is meant to fill in.
@@ -22,8 +24,22 @@ class Found(NamedTuple):
     other_owner: str = ""
 
 
+class FoundView(NamedTuple):
+    source: str
+    name: Name
+    form: Form
+    # Its CREATE statement with its name in full, or its YAML.
+    text: str
+    grants: frozenset[Grant] = frozenset()
+    other_owner: str = ""
+
+
+class NotFollowed(Exception):
+    """The statement was understood, and a file cannot say the same."""
+
+
 class Skipped(NamedTuple):
-    """An agent that was not imported."""
+    """An agent or a view that was not imported."""
 
     source: str
     reason: str

@@ -1,21 +1,25 @@
-"""Agents as they are in Snowflake. Nothing is written."""
+"""Agents and the views that they read, as they are in Snowflake. Nothing is written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.properties import SHARED, TAGS, WHOLE
+from agent_provider.definition.references import views_read
 from agent_provider.deployed.mark import Mark
 from agent_provider.errors import AgentError
-from agent_provider.importing.found import Found, Skipped
+from agent_provider.importing.found import Found, FoundView, Skipped
+from agent_provider.importing.gathered import GatheredViews
 from agent_provider.planning import steps
 from agent_provider.snowflake import catalog, looking, sql
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.advice import schema_grants
 from agent_provider.snowflake.concurrency import map_at_once
+from agent_provider.snowflake.fingerprints import read_view_text
 from agent_provider.snowflake.properties import STORED
 from agent_provider.snowflake.session import Refused
+from agent_provider.snowflake.views import grants_on, owners_in
 
 
 def names_in(account: Account, parts: tuple[str, ...]) -> list[Name]:
@@ -40,6 +44,31 @@ def read_agents(account: Account, names: list[Name], on_read: Callable[[], None]
             on_read()
 
     return map_at_once(read, names)
+
+
+def views_read_by(agents: list[Found | Skipped]) -> list[Name]:
+    definitions = (each.definition for each in agents if isinstance(each, Found))
+    return sorted({view for agent in definitions for view in views_read(agent.name, agent.spec)})
+
+
+def read_views(account: Account, names: Collection[Name], views: GatheredViews) -> None:
+    role, schemas = account.identity.role, sorted({name[:2] for name in names})
+    owners = dict(zip(schemas, map_at_once(lambda schema: owners_in(account, schema), schemas), strict=True))
+
+    def read(name: Name) -> FoundView | Refused:
+        owner = (owners[name[:2]] or {}).get(name.name, "")
+        try:
+            text, grants = read_view_text(account, name), grants_on(account, name)
+        except Refused as error:
+            return error
+        return FoundView(str(name), name, "yaml", text, grants, "" if owner == role else owner)
+
+    for name, view in zip(names, map_at_once(read, names), strict=True):
+        if isinstance(view, FoundView):
+            views.add(view)
+        else:  # Agents often read views that are somebody else's, so this is no error.
+            advice = f"Try: GRANT REFERENCES ON SEMANTIC VIEW {name} TO ROLE {spell(role)};"
+            views.remark(name, f"this view cannot be read, so it gets no file: {view} {advice}")
 
 
 def _read(account: Account, name: Name) -> Found | Skipped:

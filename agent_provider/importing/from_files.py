@@ -8,7 +8,7 @@ from agent_provider.definition.names import Name, spell
 from agent_provider.definition.spec import Json
 from agent_provider.importing import manifests
 from agent_provider.importing.found import FROM_ACCOUNT, TEMPLATE
-from agent_provider.importing.gathered import Gathered
+from agent_provider.importing.gathered import Gathered, GatheredViews
 from agent_provider.loading import documents
 from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import Place, Problems, refuse
@@ -105,7 +105,7 @@ def qualified(node: Node, name: str, home: Name) -> str:
     return f"{database or spell(home.database)}.{schema or spell(home.schema)}.{name}"
 
 
-def name_from(text: str, place: Place, home: Name, gathered: Gathered) -> Name:
+def name_from(text: str, place: Place, home: Name, gathered: Gathered | GatheredViews) -> Name:
     if TEMPLATE.search(text):
         raise refuse(place, f"the name {text!r:.100} has a blank to fill in. Write its value, or {FROM_ACCOUNT}")
     try:

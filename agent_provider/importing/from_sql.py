@@ -4,24 +4,24 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from agent_provider.definition.agent import PRIVILEGES, Definition, Grant
-from agent_provider.definition.names import Name, spell
+from agent_provider.definition.agent import PRIVILEGES, Definition
+from agent_provider.definition.names import Name
 from agent_provider.definition.spec import strings
 from agent_provider.importing.blocks import ROUTINE, Blocks, defines_routine
 from agent_provider.importing.clauses import read_clauses, read_properties
-from agent_provider.importing.found import FROM_ACCOUNT, Skipped, skipped_for
+from agent_provider.importing.found import FROM_ACCOUNT, NotFollowed, Skipped, skipped_for
 from agent_provider.importing.gathered import Gathered
+from agent_provider.importing.grants import Grantable, read_grant
+from agent_provider.importing.scope import Scope
 from agent_provider.importing.statements import ScriptStatement, split
-from agent_provider.loading.problems import InvalidInput, Place, refuse
+from agent_provider.importing.views_from_sql import ViewFollower
+from agent_provider.loading.problems import InvalidInput, Place
 
 _MAX_NESTED_STRINGS = 5
 _AGENT = ("AGENT", "CORTEX AGENT")
+_GRANTABLE = Grantable("an agent", _AGENT, PRIVILEGES)
 _BY_HAND = "If it matters, put its effect in the agent's file"
 _CLIENT_TEMPLATE = re.compile(r"<% *[\w.]+ *%>|&\{\w+\}|\{% ")
-
-
-class _NotFollowed(Exception):
-    """The statement was understood, and an agent file cannot say the same."""
 
 
 def read_script(path: str, text: str, home: Name, gathered: Gathered) -> None:
@@ -32,10 +32,8 @@ def read_script(path: str, text: str, home: Name, gathered: Gathered) -> None:
 class _Follower:
     def __init__(self, home: Name, gathered: Gathered) -> None:
         self._gathered = gathered
-        # The current database and schema, each with the place that chose it. Empty where a template did.
-        self._home: tuple[str, ...] = home[:2]
-        self._chosen: list[Place | None] = [None, None]
-        self._variables: dict[str, str] = {}
+        self._scope = Scope(home)
+        self._views = ViewFollower(self._scope, gathered.views)
 
     def run(self, statements: list[ScriptStatement], depth: int) -> None:
         blocks = Blocks()
@@ -48,19 +46,26 @@ class _Follower:
                 self._doubt(statement, blocks.doubt)
                 self._report(whole, blocks.doubt)
                 continue
+            if self._views.follow(statement.copy()):
+                self._report_agents(whole, _why_unknown(whole))
+                continue
             place = statement.place
             try:
                 if not self._follow(statement, depth):
                     self._report(whole, _why_unknown(whole))
                 continue
-            except _NotFollowed as reason:
+            except NotFollowed as reason:
                 self._gathered.not_followed(place, str(reason))
             except InvalidInput as error:
                 self._gathered.not_followed(error.problems[0].place, error.problems[0].message)
             self._report(statement, f"no semicolon parts it from the statement on line {place.line}")
 
     def _report(self, statement: ScriptStatement, reason: str) -> None:
-        for place, creates in statement.about_agents():
+        self._report_agents(statement, reason)
+        self._views.report(statement, reason)
+
+    def _report_agents(self, statement: ScriptStatement, reason: str) -> None:
+        for place, creates in statement.about("AGENT", body=r"SPECIFICATION\b"):
             if creates:
                 advice = f"Make it a statement of its own, or {FROM_ACCOUNT}"
                 self._gathered.reports.append(Skipped(str(place), f"this creates an agent, and {reason}. {advice}"))
@@ -68,12 +73,9 @@ class _Follower:
                 self._gathered.not_followed(place, f"{reason}. {_BY_HAND}")
 
     def _doubt(self, statement: ScriptStatement, reason: str) -> None:
-        """After a USE or SET that may have run, neither the old value nor the new one is known to hold."""
         if reason != ROUTINE and statement.word in ("USE", "SET"):
-            home, variables = self._home, dict(self._variables)
-            self._follow(statement, 0)
-            self._home = tuple(new if new == old else "" for old, new in zip(home, self._home, strict=True))
-            self._variables = dict(variables.items() & self._variables.items())
+            with self._scope.in_doubt():
+                self._follow(statement, 0)
 
     def _follow(self, statement: ScriptStatement, depth: int) -> bool:
         """False for a statement that is not about an agent, as far as its first words tell."""
@@ -82,14 +84,14 @@ class _Follower:
             return self._create(statement, place)
         if statement.accept("EXECUTE IMMEDIATE"):
             return self._execute(statement, depth)
-        if verb := statement.accept("GRANT", "REVOKE"):
-            return self._grant(statement, place, granting=verb == "GRANT")
+        if statement.word in ("GRANT", "REVOKE"):
+            return self._grant(statement, place)
         if statement.accept("USE"):
             if statement.word not in ("ROLE", "WAREHOUSE", "SECONDARY"):
-                self._enter(statement)
+                self._scope.enter(statement)
             return False
         if statement.accept("SET", "UNSET"):
-            self._set(statement)
+            self._scope.assign(statement)
             return False
         if statement.accept("ALTER SNOWFLAKE INTELLIGENCE"):
             return self._list(statement, place)
@@ -100,19 +102,19 @@ class _Follower:
         if verb == "ALTER":
             self._alter(statement, place)
         elif verb == "DROP":
-            name = self._agent(statement)
+            name = self._scope.name(statement)
             statement.end()
             if self._gathered.agents.pop(name, None):
                 self._gathered.remark(place, f"this drops the {name} of {self._gathered.places[name]}")
         else:
-            name, _, comment = self._agent(statement), statement.expect("IS"), statement.text()
+            name, _, comment = self._scope.name(statement), statement.expect("IS"), statement.text()
             self._change(statement, place, name, comment=comment)
         return True
 
     def _execute(self, statement: ScriptStatement, depth: int) -> bool:
         place = statement.place
         if statement.accept("FROM"):
-            raise _NotFollowed("it runs another file. If that one changes an agent, name it too")
+            raise NotFollowed("it runs another file. If that one changes an agent, name it too")
         try:
             inner = split(statement.text(), place)
         except InvalidInput:
@@ -122,46 +124,10 @@ class _Follower:
         self.run(inner, depth + 1)
         return True
 
-    def _set(self, statement: ScriptStatement) -> None:
-        name = statement.word
-        self._variables.pop(name, None)
-        if name == "(":  # Several at once.
-            self._variables.clear()
-        if statement.skip_past("=") and not statement.word:
-            value = statement.text()
-            self._variables |= {name: value} if statement.is_read else {}
-
-    def _enter(self, statement: ScriptStatement) -> None:
-        """USE makes a database or schema current, and so does creating it."""
-        place, kind = statement.place, statement.accept("SCHEMA", "DATABASE ROLE", "DATABASE")
-        if kind == "DATABASE ROLE":
-            return
-        statement.accept("IF NOT EXISTS")
-        try:
-            parts = statement.name(self._variables, most=2)
-        except InvalidInput:
-            parts = ("", "")
-        if len(parts) == 1 and kind == "SCHEMA":
-            self._home, self._chosen = (self._home[0], *parts), [self._chosen[0], place]
-        else:
-            self._home, self._chosen = (*parts, "PUBLIC")[:2], [place, place]
-
-    def _completed(self, statement: ScriptStatement, size: int) -> tuple[str, ...]:
-        place, parts = statement.place, statement.name(self._variables, most=size)
-        missing = size - len(parts)
-        for part, chosen in zip(self._home[:missing], self._chosen, strict=False):
-            if not part:
-                cause = f"a variable, template or condition chooses the current database or schema at {chosen}"
-                raise refuse(place, f"{cause}. Write the name in full, or {FROM_ACCOUNT}")
-        return (*self._home[:missing], *parts)
-
-    def _agent(self, statement: ScriptStatement) -> Name:
-        return Name(*self._completed(statement, 3))
-
     def _define(self, named: ScriptStatement, agent: Definition, *, creates: bool) -> None:
         """`named` is the statement as it was just before the agent's name."""
-        place, missing = named.place, 3 - len(named.name(self._variables))
-        if None in self._chosen[:missing]:
+        place = named.place
+        if self._scope.is_guess(named):
             self._gathered.remark(place, f"the script does not say where the agent is, so {agent.name} is a guess")
         if template := next(filter(None, map(_CLIENT_TEMPLATE.search, strings(agent.spec))), None):
             self._gathered.remark(
@@ -177,17 +143,17 @@ class _Follower:
         mode = statement.accept("OR REPLACE", "OR ALTER")
         kinds = set(iter(lambda: statement.accept("SECURE", "TRANSIENT", "TEMPORARY", "TEMP"), ""))
         if statement.word in ("DATABASE", "SCHEMA"):
-            self._enter(statement)
+            self._scope.enter(statement)
         if not statement.accept(*_AGENT):
             return False
         if kinds & {"TEMPORARY", "TEMP"}:
-            raise _NotFollowed("a temporary agent ends with its session")
+            raise NotFollowed("a temporary agent ends with its session")
         statement.accept("IF NOT EXISTS")
         named, name = statement.copy(), None
         try:
-            name = self._agent(statement)
+            name = self._scope.name(statement)
             if not mode and name in self._gathered.agents:
-                raise _NotFollowed(f"{self._gathered.places[name]} has created {name}, and this does not replace it")
+                raise NotFollowed(f"{self._gathered.places[name]} has created {name}, and this does not replace it")
             properties = {"secure": "SECURE" in kinds, **read_clauses(statement)}
         except InvalidInput as error:
             self._refuse(name, error)
@@ -211,7 +177,7 @@ class _Follower:
         if statement.copy().skip_past("MODIFY LIVE VERSION SET SPECIFICATION"):
             self._alter_spec(statement, place)
             return
-        name = self._agent(statement)
+        name = self._scope.name(statement)
         if statement.accept("COMMIT", "ADD LIVE VERSION FROM LAST"):  # Neither changes the newest spec.
             read_properties(statement)  # The comment is the version's.
             statement.end()
@@ -222,18 +188,18 @@ class _Follower:
         elif statement.accept("DEFAULT_VERSION =") and statement.text().upper() == "LAST":
             statement.end()
         elif statement.accept("ADD VERSION"):
-            raise _NotFollowed(
+            raise NotFollowed(
                 f"this gives {name} a spec from elsewhere, which its file lacks. To get it, {FROM_ACCOUNT}"
             )
         else:
-            raise _NotFollowed(
+            raise NotFollowed(
                 f"of ALTER AGENT, only a new spec, COMMENT, PROFILE, SECURE and tags are read. {_BY_HAND}"
             )
 
     def _tag(self, statement: ScriptStatement, place: Place, name: Name, *, setting: bool) -> None:
         values: dict[Name, str | None] = {}
         while not values or statement.accept(","):
-            tag = self._agent(statement)  # A tag's name is completed as an agent's is.
+            tag = self._scope.name(statement)
             values[tag] = statement.expect("=") and statement.text() if setting else None
         statement.end()
 
@@ -247,7 +213,7 @@ class _Follower:
     def _alter_spec(self, statement: ScriptStatement, place: Place) -> None:
         named, name = statement.copy(), None
         try:
-            name = self._agent(statement)
+            name = self._scope.name(statement)
             statement.expect("MODIFY LIVE VERSION SET SPECIFICATION")
             statement.accept("=")
             spec = statement.mapping()
@@ -264,43 +230,15 @@ class _Follower:
     def _list(self, statement: ScriptStatement, place: Place) -> bool:
         verb = statement.skip_past("ADD AGENT", "DROP AGENT")
         if verb:
-            self._change(statement, place, self._agent(statement), intelligence=verb == "ADD AGENT")
+            self._change(statement, place, self._scope.name(statement), intelligence=verb == "ADD AGENT")
         return bool(verb)
 
-    def _grant(self, statement: ScriptStatement, place: Place, *, granting: bool) -> bool:
-        privileges: set[str] = set()
-        while word := statement.accept(*PRIVILEGES, "ALL PRIVILEGES", "ALL", ","):
-            privileges |= set(PRIVILEGES) if word.startswith("ALL") else {word} - {","}
-        known = statement.word == "ON"
-        target = statement.skip_past("ON") and statement.accept(*_AGENT, "ALL AGENTS IN", "FUTURE AGENTS")
-        if not target:
+    def _grant(self, statement: ScriptStatement, place: Place) -> bool:
+        granting = read_grant(statement, _GRANTABLE, self._scope, self._gathered.agents, self._gathered.remark)
+        if granting is None:
             return False
-        if target == "FUTURE AGENTS":
-            raise _NotFollowed("a future grant belongs to the schema or database. Keep it in a script of your own")
-        if not known:
-            raise _NotFollowed(f"an agent file grants only {', '.join(PRIVILEGES)}. Keep this in a script of your own")
-        if target in _AGENT:
-            names = [self._agent(statement)]
-        else:
-            scope = self._completed(statement, 2 if statement.expect("SCHEMA", "DATABASE") == "SCHEMA" else 1)
-            names = [name for name in self._gathered.agents if name[: len(scope)] == scope]
-            if not names:
-                raise _NotFollowed(f"no file has given an agent in {spell(*scope)} so far")
-        statement.expect("TO" if granting else "FROM")
-        if statement.accept("APPLICATION", "SHARE", "USER"):
-            raise _NotFollowed("an agent file grants only to roles and database roles. A release leaves others alone")
-        in_database = statement.accept("DATABASE ROLE", "ROLE") == "DATABASE ROLE"
-        grantee = self._completed(statement, 2) if in_database else statement.name(self._variables, most=1)
-        if statement.accept("WITH GRANT OPTION", "CASCADE", "RESTRICT") == "WITH GRANT OPTION":
-            self._gathered.remark(place, "the grant is imported without its grant option, which a file cannot give")
-        statement.end()
-        grants = {Grant(each, grantee) for each in privileges}
-
-        def amended(agent: Definition) -> Definition:
-            return replace(agent, grants=agent.grants | grants if granting else agent.grants - grants)
-
-        for name in names:
-            self._gathered.amend(place, name, amended)
+        for name in granting.names:
+            self._gathered.amend(place, name, lambda agent: replace(agent, grants=granting.applied_to(agent.grants)))
         return True
 
 

@@ -1,17 +1,42 @@
-"""The agents of all files in one command, as the statements that were followed so far leave them."""
+"""The agents and views of all files in one command, as the statements that were followed so far leave them."""
 
 from collections.abc import Callable, Iterator
 
 from agent_provider.definition.agent import Definition
 from agent_provider.definition.names import Name
-from agent_provider.importing.found import Finding, Found, Remark, Skipped
-from agent_provider.loading.problems import Place
+from agent_provider.importing.found import Finding, Found, FoundView, Remark, Skipped, skipped_for
+from agent_provider.loading.problems import InvalidInput, Place
 
 Amendment = Callable[[Definition], Definition]
 
 
+class GatheredViews:
+    """Kept apart from the agents, since without `--views` they are only counted."""
+
+    def __init__(self, *, wanted: bool = False) -> None:
+        self.wanted = wanted
+        # One whose name could not be read goes by its place.
+        self.found: dict[Name | Place, FoundView | Skipped] = {}
+        self.remarks: list[Remark] = []
+        self.activity = 0
+
+    def add(self, view: FoundView) -> None:
+        self.activity += 1
+        self.found[view.name] = view
+
+    def refuse(self, key: Name | Place, error: InvalidInput) -> None:
+        """An earlier definition would be the wrong one, so this takes its place."""
+        self.activity += 1
+        self.found[key] = skipped_for(error)[0]
+
+    def remark(self, place: Place | Name, message: str) -> None:
+        self.activity += 1
+        self.remarks.append(Remark(str(place), message))
+
+
 class Gathered:
-    def __init__(self) -> None:
+    def __init__(self, views: GatheredViews | None = None) -> None:
+        self.views = views or GatheredViews()
         self.agents: dict[Name, Definition] = {}
         self.places: dict[Name, Place] = {}
         self.reports: list[Skipped | Remark] = []
@@ -22,7 +47,7 @@ class Gathered:
     @property
     def activity(self) -> int:
         """Grows with whatever is followed or reported."""
-        return self._followed + len(self.reports)
+        return self._followed + len(self.reports) + self.views.activity * self.views.wanted
 
     def remark(self, place: Place, message: str) -> None:
         self.reports.append(Remark(str(place), message))

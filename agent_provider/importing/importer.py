@@ -1,4 +1,4 @@
-"""Adding found agents to a project, without overwriting anything."""
+"""Adding found agents and views to a project, without overwriting anything."""
 
 import codecs
 from collections.abc import Iterable
@@ -8,12 +8,15 @@ from pathlib import Path
 from agent_provider.definition.names import Name
 from agent_provider.definition.text import to_yaml
 from agent_provider.importing import writing
-from agent_provider.importing.found import Finding, Found, Remark, Skipped
+from agent_provider.importing.found import Finding, Found, FoundView, Remark, Skipped
+from agent_provider.importing.gathered import GatheredViews
+from agent_provider.importing.view_files import view_file
 from agent_provider.loading import documents
-from agent_provider.loading.problems import Problems
+from agent_provider.loading.problems import InvalidInput, Problems
 from agent_provider.loading.project import Project
 from agent_provider.loading.stack import AGENTS_FOLDER, Stack
 from agent_provider.loading.substitution import placeholders
+from agent_provider.loading.views import VIEWS_FOLDER
 
 
 @dataclass
@@ -26,16 +29,21 @@ class Outcome:
     # By stack, the vars that the new files use and it does not set.
     missing_vars: dict[str, list[str]] = field(default_factory=dict)
     other_owners: dict[Name, str] = field(default_factory=dict)
+    # A view may have an agent's name.
+    views_written: dict[Name, str] = field(default_factory=dict)
+    other_view_owners: dict[Name, str] = field(default_factory=dict)
+    used_vars: set[str] = field(default_factory=set)
 
 
-def add_to_project(root: Path, project: Project, stack: Stack, findings: Iterable[Finding]) -> Outcome:
+def add_to_project(
+    root: Path, project: Project, stack: Stack, findings: Iterable[Finding], views: GatheredViews
+) -> Outcome:
     outcome = Outcome()
     config = stack.config
     folder = root / AGENTS_FOLDER
     folder.mkdir(parents=True, exist_ok=True)
     taken = {path.stem.lower() for path in (*map(Path, project.agent_files), *folder.iterdir())}
     entries: dict[str, None] = {}
-    used: set[str] = set()
     for finding in findings:
         if isinstance(finding, Remark):
             outcome.notes.append(f"{finding.source}: {finding.message}")
@@ -49,26 +57,58 @@ def add_to_project(root: Path, project: Project, stack: Stack, findings: Iterabl
             outcome.skipped.append(Skipped(str(name), reason))
             continue
         if name in stack.templates:
-            outcome.notes.append(f"{name} is already in {stack.templates[name].place.path}, which was left as it is")
+            outcome.notes.append(already_in(name, stack.templates[name].place.path))
         else:
             stem = writing.file_stem(name, taken)
             taken.add(stem)
             path = outcome.written[name] = f"{AGENTS_FOLDER}/{stem}.yaml"
-            text, specific = writing.agent_file(finding.definition, stem, config)
-            with (root / path).open("x", encoding="utf-8") as file:
-                file.write(text)
-            used |= {variable for _, variable in placeholders(text)}
-            outcome.specific |= {path: specific} if specific else {}
+            _write(root, path, *writing.agent_file(finding.definition, stem, config), outcome)
         outcome.notes += [f"{name}: {note}" for note in (finding.note, _whose(finding, project, config.name)) if note]
         outcome.other_owners |= {name: finding.other_owner} if finding.other_owner else {}
         if config.settings.options_for(name).adoption is None:
             entries[str(name)] = None
+    if views.wanted:
+        _add_views(root, stack, views, outcome)
     for other in project.stack_files:
-        if missing := sorted(used - project.config(other, Problems()).variables.keys()):
+        if missing := sorted(outcome.used_vars - project.config(other, Problems()).variables.keys()):
             outcome.missing_vars[other] = missing
     if entries:
         _adopt(root, project.stack_files[config.name], list(entries), outcome)
     return outcome
+
+
+def _write(root: Path, path: str, text: str, specific: list[str], outcome: Outcome) -> None:
+    (root / path).parent.mkdir(exist_ok=True)
+    with (root / path).open("x", encoding="utf-8") as file:
+        file.write(text)
+    outcome.used_vars |= {variable for _, variable in placeholders(text)}
+    outcome.specific |= {path: specific} if specific else {}
+
+
+def _add_views(root: Path, stack: Stack, views: GatheredViews, outcome: Outcome) -> None:
+    """They need no `adopt` entry, since a release takes in a view that equals its file."""
+    outcome.notes += [": ".join(remark) for remark in dict.fromkeys(views.remarks)]
+    taken = {path.stem.lower() for path in (root / VIEWS_FOLDER).glob("*")}
+    for name, view in views.found.items():
+        if isinstance(name, Name) and name in stack.views:
+            outcome.notes.append(already_in(name, stack.views[name].place.path))
+        elif not isinstance(view, FoundView):
+            outcome.skipped.append(view)
+        else:
+            stem = writing.file_stem(view.name, taken, "view")
+            path = f"{VIEWS_FOLDER}/{stem}.{view.form}"
+            try:
+                _write(root, path, *view_file(view, path, stack.config), outcome)
+            except InvalidInput as error:
+                outcome.skipped.append(Skipped(view.source, f"its file would not load: {error.problems[0].message}"))
+                continue
+            taken.add(stem)
+            outcome.views_written[view.name] = path
+            outcome.other_view_owners |= {view.name: view.other_owner} if view.other_owner else {}
+
+
+def already_in(name: Name, path: str) -> str:
+    return f"{name} is already in {path}, which was left as it is"
 
 
 def _whose(found: Found, project: Project, stack: str) -> str:

@@ -1,4 +1,4 @@
-"""`cortex-project.yaml`, in which a Snowflake workspace says which agent each spec file is."""
+"""`cortex-project.yaml`, in which a Snowflake workspace says which agent or view each file is."""
 
 import os
 from pathlib import Path
@@ -9,15 +9,21 @@ from agent_provider.loading.nodes import Node
 from agent_provider.loading.problems import Place, Problems, refuse
 
 MANIFEST_NAMES = ("cortex-project.yaml", "cortex-project.yml")
+VIEW_SUFFIX = ".sv.yaml"
 
 
 def artifacts(manifest: Path) -> dict[Path, Node]:
-    """The agents that a manifest lists, by their spec files."""
+    """The agents and views that a manifest lists, by their files."""
     path, problems = manifest.as_posix(), Problems()
     root = documents.parse(documents.decode(path, Folder(Path()).read(path)), Place(path), problems)
     problems.raise_errors()
-    agents = (each for each in root["artifacts"].items if each["type"].text.lower() == "cortex_agent")
-    paths = {manifest.parent / each["path"].text.replace("\\", "/").replace("\0", ""): each for each in agents}
+    endings = {"cortex_agent": "", "semantic_view": VIEW_SUFFIX}
+    listed = (
+        each
+        for each in root["artifacts"].items
+        if (kind := each["type"].text.lower()) in endings and each["path"].text.lower().endswith(endings[kind])
+    )
+    paths = {manifest.parent / each["path"].text.replace("\\", "/").replace("\0", ""): each for each in listed}
     return {path / "agent_spec.yaml" if path.is_dir() else path: each for path, each in paths.items()}
 
 

@@ -16,18 +16,19 @@ from agent_provider.loading.problems import InvalidInput, Place, refuse
 
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING, TokenType.HEREDOC_STRING)
 _VARIABLE = re.compile(r"[$&:?{<]")
-# What creates, changes or drops an agent, as opposed to a column, a schema or a sentence with that word in it.
-_ABOUT_AGENT = re.compile(
+# What creates, changes or drops a KIND, as opposed to a column, a schema or a sentence with that word in it.
+_ABOUT = (
     r"\b(?:(?P<creates>CREATE)(?:\s+(?:OR|REPLACE|ALTER|SECURE|TEMP|TEMPORARY|TRANSIENT))*|ALTER|DROP|UNDROP"
     r"|(?:GRANT|REVOKE)\s[^;.]{0,100}?(?<=\s)ON(?:\s+ALL|\s+FUTURE)?|COMMENT\s+(?:IF\s+EXISTS\s+)?ON"
     r"|(?:ALTER\s+SNOWFLAKE\s+)?INTELLIGENCE\b[^;]{0,300}?\b(?:ADD|DROP))"
-    r"\s+(?:CORTEX\s+)?AGENTS?\b(?!\s*[.,=)]|\s+ON\b)",
-    re.IGNORECASE,
+    r"\s+(?:CORTEX\s+)?KINDS?\b(?!\s*[.,=)]|\s+ON\b)"
 )
+_UP_TO_SEMICOLON = re.compile(r"(?:\s|--.*|//.*|/\*(?s:.*?)\*/)*+(?=;)|")
 
 
 class _Tokenizer(Snowflake.Tokenizer):
     COMMANDS = set()  # Or all that follows EXECUTE would be one token.
+    KEYWORDS = {words: kind for words, kind in Snowflake.Tokenizer.KEYWORDS.items() if words != "SEMANTIC VIEW"}
 
 
 class ScriptStatement:
@@ -149,10 +150,18 @@ class ScriptStatement:
         data: Json = parse_mapping(self.text(), place, exact=exact).plain()
         return data
 
-    def about_agents(self) -> Iterator[tuple[Place, bool]]:
-        """Each line in the rest, quoted or not, that changes an agent, and whether it creates one."""
+    def as_written(self) -> str:
+        """All that follows the last word read, with its comments."""
+        end = _UP_TO_SEMICOLON.match(self._script, self._tokens[-1].end + 1).end()  # type: ignore[union-attr]
+        return self._script[self._tokens[self._at - 1].end + 1 : end]
+
+    def about(self, kind: str, body: str) -> Iterator[tuple[Place, bool]]:
+        """Each line in the rest, quoted or not, that changes such an object, and whether it creates one.
+
+        `body` is a pattern for what a CREATE has and a sentence about one lacks.
+        """
         tokens = self._tokens[self._at :]
-        if not tokens or "agent" not in self._script[tokens[0].start : tokens[-1].end + 1].lower():
+        if not tokens or kind.split()[0] not in self._script[tokens[0].start : tokens[-1].end + 1].upper():
             return
         pieces, done = [], tokens[0].start
         for token in tokens:  # Comments go, and their line breaks stay.
@@ -160,10 +169,10 @@ class ScriptStatement:
             pieces += ["\n" * gap.count("\n") or " " * bool(gap), self._script[token.start : token.end + 1]]
             done = token.end + 1
         text, line, counted = "".join(pieces), self.place.line, 0
-        has_spec = bool(re.search(r"(?i)\bSPECIFICATION\b", text)) or self.word == "EXECUTE"
-        for match in _ABOUT_AGENT.finditer(text):
+        has_body = bool(re.search(rf"(?i)\b{body}", text)) or self.word == "EXECUTE"
+        for match in re.finditer(_ABOUT.replace("KIND", kind.replace(" ", r"\s+")), text, re.IGNORECASE):
             line, counted = line + text.count("\n", counted, match.start()), match.start()
-            yield Place(self._origin.path, line), bool(match["creates"]) and has_spec
+            yield Place(self._origin.path, line), bool(match["creates"]) and has_body
 
 
 def split(text: str, origin: Place) -> list[ScriptStatement]:

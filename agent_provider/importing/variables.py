@@ -1,14 +1,15 @@
-"""The names in an agent that belong to one environment, written as that stack's vars where it has them.
+"""The names in an agent or a view that belong to one environment, written as that stack's vars where it has them.
 
 Only a value that is a name is touched, never prose, and only where the var gives back the very same characters.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from operator import getitem
 from typing import Any
 
+from agent_provider.definition.agent import Grant
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.references import Kind, Path, references
 from agent_provider.definition.spec import Json, mapping, sequence, strings
@@ -30,7 +31,7 @@ _OBJECT = re.compile(rf"(@?)(?:({_PART})\.)?({_PART})\.({_PART})([/(!].*)?", re.
 
 
 class Variables:
-    """Writes one agent's names, and remembers those for which the stack has no var."""
+    """Writes one file's names, and remembers those for which the stack has no var."""
 
     def __init__(self, variables: Mapping[str, Node]) -> None:
         self._values = {name: node.value for name, node in variables.items() if isinstance(node.value, str)}
@@ -70,6 +71,21 @@ class Variables:
             self.literals.append(f"the role {text}")
         return ".".join([*(self.name(spell(each), "database") for each in grantee[:-1]), written or escape(text)])
 
+    def grants(self, grants: Collection[Grant], privileges: Iterable[str]) -> dict[str, list[str]]:
+        """As a file's `grants`."""
+        roles = {each: sorted(self.role(to) for held, to in grants if held == each) for each in privileges}
+        return {privilege.lower(): names for privilege, names in roles.items() if names}
+
+    def home(self, database: str, schema: str) -> tuple[str, str]:
+        # In a database that stays as it is, a schema with the name of ours is a coincidence.
+        is_ours = self._part(database, "database")
+        return self.name(database, "database"), self.name(schema, "schema") if is_ours else escape(schema)
+
+    def qualified(self, text: str) -> str:
+        """An object's name, which gets vars only if it is written in full."""
+        match = _OBJECT.fullmatch(text)
+        return self._object(text) if match and match[2] else str(escape(text))
+
     def _object(self, text: str) -> str:
         match = _OBJECT.fullmatch(text)
         if match is None:
@@ -83,9 +99,7 @@ class Variables:
         elif both := self._placeholder(home, "database", "schema"):
             home = both
         else:
-            written = self.name(database, "database")
-            # In a database that stays as it is, a schema with the name of ours is a coincidence.
-            home = f"{written}.{self.name(schema, 'schema') if self._part(database, 'database') else escape(schema)}"
+            home = ".".join(self.home(database, schema))
         return f"{at}{home}.{escape(name + rest)}"
 
     def spec(self, agent: Name, spec: Json) -> Json:

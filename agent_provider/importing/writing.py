@@ -28,14 +28,14 @@ _ADOPT = f"{NAMESPACE}adopt"
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
-def file_stem(agent: Name, taken: Collection[str]) -> str:
+def file_stem(name: Name, taken: Collection[str], kind: str = "agent") -> str:
     """Safe on any file system, and not among the lower-case stems that are `taken`."""
-    plain = unicodedata.normalize("NFKD", agent.name).encode("ascii", "ignore").decode().lower()
-    stem = re.sub(r"[^a-z0-9_]+", "_", plain).strip("_")[:80] or "agent"
+    plain = unicodedata.normalize("NFKD", name.name).encode("ascii", "ignore").decode().lower()
+    stem = re.sub(r"[^a-z0-9_]+", "_", plain).strip("_")[:80] or kind
     if _RESERVED_ON_WINDOWS.fullmatch(stem):
-        stem += "_agent"
+        stem += f"_{kind}"
     while stem in taken:
-        stem = f"{stem}_{digest(agent)[:6]}"
+        stem = f"{stem}_{digest(name)[:6]}"
     return stem
 
 
@@ -51,11 +51,7 @@ def agent_file(agent: Definition, stem: str, config: StackConfig) -> tuple[str, 
         data["schema"] = variables.name(spell(name.schema), "schema")
     data |= escape(whole_values(agent))
     data["spec"] = variables.spec(name, in_order(agent.spec))
-    grants = {
-        each.lower(): sorted(variables.role(grant.grantee) for grant in agent.grants if grant.privilege == each)
-        for each in PRIVILEGES
-    }
-    data |= {"grants": {key: roles for key, roles in grants.items() if roles}, "intelligence": agent.intelligence}
+    data |= {"grants": variables.grants(agent.grants, PRIVILEGES), "intelligence": agent.intelligence}
     # A key cannot hold a var, so a tag of the agent's own database is named without it, and follows the stack.
     data["tags"] = escape({spell(*tag[tag.database == name.database :]): value for tag, value in agent.tags.items()})
     data = {key: value for key, value in data.items() if value or key == "spec"}
