@@ -15,7 +15,7 @@ import psutil
 import fleet
 from agent_provider.emulator import Emulator, Latency, Script
 
-LATENCY = Latency(login=0.5, statement=0.25, run=2)
+LATENCY = Latency(login=0.5, statement=0.25, run=2, view=2)
 UP = ("pulumi", "up", "--yes", "--skip-preview")
 WIDE = ("--parallel", "64")
 

@@ -1,6 +1,7 @@
 """Generated projects for the benchmark. Text is drawn at random, so it compresses no better than prose does."""
 
 import random
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -66,6 +67,29 @@ def write_agents(project: Path, count: int, size: int, release: int, *, cases: i
         if evals:
             file["evals"] = {"file": "set.csv"}
         (project / f"stacks/agents/agent_{number}.yaml").write_text(to_yaml(file))
+
+
+def write_views(project: Path, count: int, size: int, release: int) -> None:
+    """Views of about `size` bytes, SQL and YAML in turn. They have other names than those that the account holds."""
+    (project / "stacks/views").mkdir(exist_ok=True)
+    for number in range(count):
+        comments = _sentences(random.Random(number), size * 2 // 3).splitlines()
+        metrics = [(f"m{at}", f"SUM(c{at}) * {release if at == 0 else 1}", text) for at, text in enumerate(comments)]
+        if number % 2:
+            table = {"name": "t", "base_table": {"database": "${var.database}", "schema": "RAW", "table": "DAYS"}}
+            table["metrics"] = [dict(zip(("name", "expr", "description"), each, strict=True)) for each in metrics]
+            text, form = to_yaml({"name": f"OWN_{number}", "schema": "DATA", "tables": [table]}), "yaml"
+        else:
+            lines = ",\n".join("    t.{} AS {} COMMENT = '{}'".format(*each) for each in metrics)
+            head = f"CREATE SEMANTIC VIEW DATA.OWN_{number} TABLES (t AS ${{var.database}}.RAW.DAYS)"
+            text, form = f"{head}\n  METRICS (\n{lines}\n  );\n", "sql"
+        (project / f"stacks/views/own_{number}.{form}").write_text(text)
+
+
+def point_at_own_views(project: Path, count: int) -> None:
+    """The agents read those views in turn."""
+    for path in (project / "stacks/agents").iterdir():
+        path.write_text(re.sub(r"VIEW_(\d+)", lambda match: f"OWN_{int(match[1]) % count}", path.read_text()))
 
 
 def write_judged_evals(project: Path, count: int) -> None:

@@ -19,6 +19,7 @@ from bench import UP, WIDE, Bench, cli
 
 PEER = "snowflake-cli==3.30.0"
 FLEET, SPEC_BYTES, LARGE_SPEC_BYTES = 60, 3_000, 95_000
+VIEW_BYTES = 30_000
 
 
 def install_peer() -> Path:
@@ -173,6 +174,53 @@ def slow_runs() -> None:
                 print(f"| `ask --candidate`, beyond its run | {beyond:.1f} s | {bench.agent_runs} | under 2.5 s |")
 
 
+def time_views(count: int) -> dict[str, str]:
+    times = {}
+    with Bench(count) as bench:
+
+        def measure(title: str, *command: str) -> None:
+            times[title] = f"{bench.time(*command, watch_memory=command[0] == 'pulumi'):.1f} s"
+
+        fleet.write_agents(bench.path, count, SPEC_BYTES, 1, cases=1)
+        fleet.point_at_own_views(bench.path, count)
+        fleet.write_views(bench.path, count, VIEW_BYTES, 1)
+        measure("First `up`, with gate and probe", *UP, *WIDE)
+        measure("Unchanged `up`", *UP, *WIDE)
+        measure("`refresh`", "pulumi", "refresh", "--yes", "--skip-preview", *WIDE)
+        bench.commit()
+        fleet.write_views(bench.path, count, VIEW_BYTES, 2)
+        measure("`check`, four stacks", "cortex-agents", "check")
+        measure("`review`, four stacks, all changed", "cortex-agents", "review", "--base", "HEAD")
+        measure("`preview --diff`", "pulumi", "preview", "--diff")
+        measure("`eval`", *cli("eval"))
+        measure("Change all, with gate and probe", *UP, *WIDE)
+        measure("`status`", *cli("status", "--check"))
+        measure("`pull` of one view", *cli("pull", "own_0"))
+        times["State"] = f"{bench.state_bytes / 1e6:.1f} MB"
+        peaks = {f"Peak memory of the {kind}": f"{peak:.0f} MB" for kind, peak in sorted(bench.peak_megabytes.items())}
+    return times | peaks
+
+
+def views() -> None:
+    with Bench(10) as bench:
+        fleet.write_agents(bench.path, 10, SPEC_BYTES, 1, cases=1, evals=5)
+        fleet.point_at_own_views(bench.path, 1)
+        fleet.write_views(bench.path, 1, SPEC_BYTES, 1)
+        with bench.without_latency():
+            bench.time(*UP, *WIDE)
+        bench.emulator.script.latency.run = 18
+        fleet.write_views(bench.path, 1, SPEC_BYTES, 2)
+        seconds = bench.time(*UP, *WIDE)
+        copies = sum(each.startswith("CREATE OR ALTER") and "_GATE_" in each for each in bench.emulator.statements)
+        print("| With 18 s a run, one run | Time | Agent runs | Copies | Target |\n|---|--:|--:|--:|---|")
+        title = "A view that ten agents read, each with 1 smoke case and 5 evals: `up`"
+        print(f"| {title} | {seconds:.1f} s | {bench.agent_runs} | {copies} | under 50 s, 70 runs, 1 copy |\n")
+    few, many = time_views(5), time_views(50)
+    print("| Views of 30 KB, each with one reader, one run each | 5 | 50 |\n|---|--:|--:|")
+    for title in few:
+        print(f"| {title} | {few[title]} | {many[title]} |")
+
+
 def large_agent() -> None:
     print("| One agent with 1,000 evals and 300 versions, one run each | Time |\n|---|--:|")
     with Bench(1) as bench:
@@ -209,6 +257,7 @@ def large_agent() -> None:
 
 if __name__ == "__main__":
     tables = {"peer": lambda: compare(options.rounds), "slow": slow_runs, "features": features, "large": large_agent}
+    tables["views"] = views
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=tables, help="print one table")
     parser.add_argument("--rounds", type=int, default=3, help="how often to repeat the comparison with the peer")
