@@ -91,6 +91,7 @@ def from_ddl(context: Context, statement: Statement) -> Model:
             holder.setdefault(key, []).append(entry)
 
     add_named("RELATIONSHIPS", "relationships", "join")
+    add_named("VARIABLES", "variables", "default")
     for clause in ("FACTS", "DIMENSIONS", "METRICS"):
         add_named(clause, clause.lower(), "expr")
     if statement.accept("COMMENT ="):

@@ -11,14 +11,13 @@ from agent_provider.definition.text import to_yaml
 from agent_provider.definition.view import VIEW_PRIVILEGES, View, yaml_entries
 from agent_provider.importing.found import FoundView
 from agent_provider.importing.variables import Variables
-from agent_provider.importing.view_names import homes_named, objects_named
 from agent_provider.loading import documents
 from agent_provider.loading.problems import Place, Problems, refuse
 from agent_provider.loading.sql_words import SqlFile
 from agent_provider.loading.stack_config import StackConfig
 from agent_provider.loading.substitution import escape
-from agent_provider.loading.view_sql import read_sql
-from agent_provider.loading.view_yaml import Edit
+from agent_provider.loading.view_sql import objects_named, read_sql
+from agent_provider.loading.view_yaml import Edit, edited
 from agent_provider.loading.views import load_view
 
 
@@ -40,14 +39,6 @@ def _has_same_clauses(loaded: View, found: FoundView) -> bool:
     return bool(ours == theirs)
 
 
-def _edited(text: str, edits: Iterator[Edit]) -> str:
-    pieces, done = [], 0
-    for start, end, new in sorted(set(edits)):
-        pieces += [text[done:start], new]
-        done = end
-    return "".join([*pieces, text[done:]])
-
-
 def _sql_file(found: FoundView, variables: Variables) -> str:
     name, words = variables.qualified(str(found.name)), next(SqlFile("", found.text).statements()).words
     own = next(at + 1 for at, word in enumerate(words) if word.text == "VIEW")
@@ -58,7 +49,7 @@ def _sql_file(found: FoundView, variables: Variables) -> str:
         f"GRANT {privilege} ON SEMANTIC VIEW {name} TO {'DATABASE ' * (len(to) > 1)}ROLE {variables.role(to)};\n"
         for privilege, to in sorted(found.grants)
     )
-    return _edited(found.text, edits) + "\n" * bool(found.grants) + "".join(grants)
+    return edited(found.text, edits) + "\n" * bool(found.grants) + "".join(grants)
 
 
 def _yaml_file(found: FoundView, path: str, variables: Variables) -> str:
@@ -67,7 +58,7 @@ def _yaml_file(found: FoundView, path: str, variables: Variables) -> str:
     problems.raise_errors()
     if not node["tables"].items:
         raise refuse(Place(path), "this is not a semantic view's YAML, which has a list of `tables`")
-    return _edited(text, _yaml_edits(found, text, variables))
+    return edited(text, _yaml_edits(found, text, variables))
 
 
 def _yaml_edits(found: FoundView, text: str, variables: Variables) -> Iterator[Edit]:
@@ -79,9 +70,22 @@ def _yaml_edits(found: FoundView, text: str, variables: Variables) -> Iterator[E
     for key, value in entries:
         if key.value == "name" and name not in (value.value, str(value.value).upper()):
             yield value.start_mark.index, value.end_mark.index, json.dumps(name, ensure_ascii=False)
-        for pair in homes_named(value):
+        for pair in _homes_named(value):
             for node, new in zip(pair, variables.home(*(each.value for each in pair)), strict=True):
                 if new != node.value:
                     # Between braces, a var's own would end the mapping.
                     is_alone = new.startswith("$") and re.compile(r" *\n *[\w-]").match(text, node.end_mark.index)
                     yield node.start_mark.index, node.end_mark.index, new if is_alone else json.dumps(new)
+
+
+def _homes_named(node: yaml.Node) -> Iterator[tuple[yaml.Node, yaml.Node]]:
+    """In YAML, each `database` with the `schema` beside it."""
+    if isinstance(node, yaml.MappingNode):
+        scalars = {key.value: value for key, value in node.value if isinstance(value, yaml.ScalarNode)}
+        if {"database", "schema"} <= scalars.keys():
+            yield scalars["database"], scalars["schema"]
+        for _, value in node.value:
+            yield from _homes_named(value)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _homes_named(item)

@@ -9,13 +9,11 @@ from agent_provider.importing.gathered import GatheredViews
 from agent_provider.importing.grants import Grantable, read_grant
 from agent_provider.importing.scope import Scope
 from agent_provider.importing.statements import ScriptStatement
-from agent_provider.importing.view_names import objects_named
 from agent_provider.loading.problems import InvalidInput, Place, refuse
 from agent_provider.loading.sql_words import SqlFile
-from agent_provider.loading.view_sql import read_sql
+from agent_provider.loading.view_sql import HEADS, objects_named, read_sql
 
 _VIEW = Grantable("a view", ("SEMANTIC VIEW",), VIEW_PRIVILEGES)
-_HEADS = [f"CREATE {how} SEMANTIC VIEW" for how in ("OR REPLACE", "OR ALTER", "")]
 _CHANGES = [f"{verb} SEMANTIC VIEW" for verb in ("ALTER", "COMMENT ON", "COMMENT IF EXISTS ON")]
 _BY_HAND = "If it matters, put its effect in the view's file"
 
@@ -31,7 +29,7 @@ class ViewFollower:
         try:
             if statement.word in ("GRANT", "REVOKE"):
                 return self._grant(statement, place)
-            if head := statement.accept(*_HEADS):
+            if head := statement.accept(*HEADS):
                 self._create(statement, place, head)
             elif statement.accept("DROP SEMANTIC VIEW IF EXISTS", "DROP SEMANTIC VIEW"):
                 if self._views.found.pop(name := self._scope.name(statement), None):

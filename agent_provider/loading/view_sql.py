@@ -1,6 +1,7 @@
 """A view's `.sql` file: USE statements, one CREATE SEMANTIC VIEW, and GRANTs on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from agent_provider.definition.agent import Grant
 from agent_provider.definition.names import Name, spell
@@ -9,10 +10,11 @@ from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.loading.problems import Place, refuse
 from agent_provider.loading.sql_words import SqlFile, Statement, Word
 
-_HEADS = [f"CREATE {how} SEMANTIC VIEW" for how in ("OR REPLACE", "OR ALTER", "")]
+HEADS = [f"CREATE {how} SEMANTIC VIEW" for how in ("OR REPLACE", "OR ALTER", "")]
+_ENDS_FROM = ("SELECT", "WHERE", "GROUP", "HAVING", "QUALIFY", "ORDER", ")")
 _ONLY = (
     "A view's file holds USE DATABASE and USE SCHEMA, one CREATE SEMANTIC VIEW, and then GRANTs on it. Remove this, "
-    "or start it with -- if it is a comment"
+    "or start it with -- if it is a comment. `cortex-agents import --views` takes the views out of a script"
 )
 _GRANT = "Write GRANT SELECT, REFERENCES ON SEMANTIC VIEW name TO ROLE role;"
 
@@ -23,7 +25,7 @@ def read_sql(file: SqlFile, home: Name) -> LoadedView:
     used: dict[str, str] = {}
     for create in statements:
         place = create.place
-        if create.accept(*_HEADS):
+        if create.accept(*HEADS):
             break
         _use(create, used)
     else:
@@ -35,8 +37,7 @@ def read_sql(file: SqlFile, home: Name) -> LoadedView:
     if not clauses or clauses[0].kind != "name" or not source:
         raise create.unexpected("After the view's name comes TABLES (...)")
     grants = {grant: statement.place for statement in statements for grant in _grants(statement, name)}
-    databases = {Name.parse(word.text).database: file.place(word.start) for word in _objects_named(clauses)}
-    return LoadedView(View(name, "sql", source, frozenset(grants)), place, grants, databases)
+    return LoadedView(View(name, "sql", source, frozenset(grants)), place, grants, dict(_databases(file, clauses)))
 
 
 def _use(statement: Statement, used: dict[str, str]) -> None:
@@ -45,6 +46,8 @@ def _use(statement: Statement, used: dict[str, str]) -> None:
         used["database"] = statement.name(most=1)[0]
     elif statement.accept("USE SCHEMA"):
         used.update(zip(("schema", "database"), reversed(statement.name(most=2)), strict=False))
+    elif statement.accept("USE"):
+        raise statement.unexpected("The stack's connection chooses the role and the warehouse. Remove this statement")
     else:
         raise statement.unexpected(_ONLY)
     if statement.rest:
@@ -81,27 +84,35 @@ def _source(file: SqlFile, clauses: list[Word]) -> str:
     return "".join([*pieces, file.text[start : clauses[-1].end if clauses else 0]]).strip()
 
 
-def _objects_named(clauses: list[Word]) -> Iterator[Word]:
-    """The tables and search services that have a full name, for the policy. Elsewhere three parts may be a column."""
-    clause = ""
-    for before, word in zip([None, *clauses], clauses, strict=False):
-        clause = word.text.upper() if word.depth == 0 and word.kind == "name" else clause
-        follows = before.text.upper() if before else ""
-        is_table = clause == "TABLES" and (word.depth == 1 or follows in ("FROM", "JOIN"))
-        if word.kind == "name" and (is_table or follows == "SERVICE") and _has_three_parts(word.text):
+def objects_named(words: Sequence[Word]) -> Iterator[Word]:
+    """In a CREATE statement, whether the names are full or short. One in a string does not count."""
+    upper, clause = ["", *(word.text.upper() for word in words), ""], ""
+    # The depths at which a comma is followed by a table: that of TABLES itself, and that of each open FROM.
+    lists = {1}
+    for before, text, after, word in zip(upper, upper[1:], upper[2:], words, strict=False):
+        clause = text if word.depth == 0 and word.kind == "name" else clause
+        if word.depth > 1 and text == "FROM":
+            lists.add(word.depth)
+        elif word.depth > 1 and text in _ENDS_FROM:
+            lists.discard(word.depth)
+        if word.depth == 1:
+            is_table = before == "AS" or (before in ("(", ",") and after != "AS")
+        else:
+            is_table = before in ("FROM", "JOIN") or (before == "," and word.depth in lists)
+        is_table = is_table and clause == "TABLES" and text != "LATERAL" and after != "("
+        if word.kind == "name" and (is_table or (before == "SERVICE" and text not in ("AS", "COMMENT", "WITH"))):
             yield word
 
 
-def _has_three_parts(text: str) -> bool:
-    try:
-        Name.parse(text)
-    except (TypeError, ValueError):
-        return False
-    return True
+def _databases(file: SqlFile, clauses: list[Word]) -> Iterator[tuple[str, Place]]:
+    """A shorter name is in the view's own database."""
+    for word in objects_named(clauses):
+        with suppress(TypeError, ValueError):
+            yield Name.parse(word.text).database, file.place(word.start)
 
 
 def _grants(statement: Statement, view: Name) -> list[Grant]:
-    if statement.accept(*_HEADS):
+    if statement.accept(*HEADS):
         raise refuse(statement.place, "this is a second CREATE SEMANTIC VIEW. Give each view a file of its own")
     if not statement.accept("GRANT"):
         raise statement.unexpected(_ONLY)

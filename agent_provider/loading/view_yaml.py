@@ -1,7 +1,7 @@
 """A view's `.yaml` file. Its text is edited and never dumped again, so that Snowflake reads each value as typed."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +22,7 @@ from agent_provider.loading.substitution import PLACEHOLDER, Substituter
 from agent_provider.loading.validation import validate
 
 _OUR_KEYS = ("database", "schema", "grants")
+# Where a piece of text starts and ends, and what takes its place.
 Edit = tuple[int, int, str]
 
 
@@ -72,16 +73,21 @@ def _databases(tables: list[Node]) -> Iterator[tuple[str, Place]]:
             yield parse_identifier(table["database"].text), table["database"].place
 
 
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """An edit inside another is left out."""
+    pieces, done = [], 0
+    for start, end, new in sorted(set(edits), key=lambda edit: (edit[0], edit[1] > edit[0], -edit[1])):
+        if start >= done:
+            pieces += [text[done:start], new]
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
 def _source(path: str, text: str, name: Name, substituter: Substituter) -> str:
     try:
-        source, done = [], 0
-        for start, end, new in sorted(_edits(text, name, substituter), key=lambda edit: (edit[0], -edit[1])):
-            if start >= done:
-                source += [text[done:start], new]
-                done = end
-        edited = "".join([*source, text[done:]]).strip("\n") + "\n"
-        if [value.value for key, value in yaml_entries(edited) if key.value == "name"] == [spell(name.name)]:
-            return edited
+        source = edited(text, _edits(text, name, substituter)).strip("\n") + "\n"
+        if [value.value for key, value in yaml_entries(source) if key.value == "name"] == [spell(name.name)]:
+            return source
     except yaml.YAMLError:
         pass
     advice = "Write them as plain keys, with no anchor, merge or escape"
@@ -89,15 +95,16 @@ def _source(path: str, text: str, name: Name, substituter: Substituter) -> str:
 
 
 def _edits(text: str, name: Name, substituter: Substituter) -> Iterator[Edit]:
-    entries = yaml_entries(text)
+    entries, named_at = yaml_entries(text), -1
     for (key, value), (following, _) in zip(entries, [*entries[1:], (None, None)], strict=True):
         if key.value in _OUR_KEYS:
             yield key.start_mark.index, following.start_mark.index if following else value.end_mark.index, ""
         elif key.value == "name":
             # In capitals it means the same, whether or not Snowflake folds this name as it does others.
             yield _replacing(text, value, _quoted(spell(name.name)))
+            named_at = value.start_mark.index
     for event in yaml.parse(text, yaml.CBaseLoader) if "${" in text else ():
-        if isinstance(event, yaml.ScalarEvent) and PLACEHOLDER.search(event.value):
+        if isinstance(event, yaml.ScalarEvent) and PLACEHOLDER.search(event.value) and _start(event) != named_at:
             filled = substituter.apply(Node(event.value, Place("", 0)))  # A mistake has been reported with its place.
             anchor = f"&{event.anchor} " if event.anchor else ""
             is_typed = not (event.style or isinstance(filled.value, str))
@@ -106,8 +113,12 @@ def _edits(text: str, name: Name, substituter: Substituter) -> Iterator[Edit]:
 
 def _replacing(text: str, old: Any, new: str) -> Edit:
     """Block text takes in the line breaks after it, and those must stay."""
-    start = old.start_mark.index
+    start = _start(old)
     return start, start + len(text[start : old.end_mark.index].rstrip()), new
+
+
+def _start(written: Any) -> int:
+    return int(written.start_mark.index)
 
 
 def _quoted(text: str) -> str:

@@ -50,7 +50,7 @@ def _views_that_went_ahead(request: Request, deployment: Deployment) -> str:
     now, before = request.definition.views, request.record.definition.views if request.record else {}
     differing = {view for view in now.keys() & before.keys() if now[view] != before[view]}
     changed = [view for view in sorted(now | before) if deployment.views.get(view, view in differing)]
-    if not (changed and request.record):
+    if not changed:
         return ""
     return (
         f"\nBut {' and '.join(map(str, changed))}, which it reads, has changed already, and stays so. "

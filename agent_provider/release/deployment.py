@@ -29,7 +29,7 @@ class Deployment:
         self.failed: set[Name] = set()
         # The release ids of the agents that went back to an earlier spec.
         self.ways_back: set[str] = set()
-        # The project's views that this run has released, each with whether that changed it.
+        # The project's views that this run has released, each with whether that altered one that users had.
         self.views: dict[Name, bool] = {}
         # What the readers of those views passed, so that none is gated twice.
         self.gated: dict[Name, GateReport] = {}

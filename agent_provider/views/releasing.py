@@ -82,7 +82,7 @@ def release(request: Request, deployment: Deployment, reporter: Reporter) -> Rec
         except Exception as error:  # A mistake of our own must not leave a release half done either.
             raise _failed(request, examined, writer, as_agent_error(error), reporter) from None
     deployment.gated |= reports
-    deployment.views |= {each.name: each.is_written for each in changes}
+    deployment.views |= {each.name: each.is_written and each.before is not None for each in changes}
     say_left_in_place(record.views.keys() - request.files.keys(), reporter)
     known = {each.name: Known({each.fingerprint: each.view}, each.view.grants) for each in changes}
     return Record(known, record.stack, record.account, account.identity.role)

@@ -166,12 +166,12 @@ def test_an_alter_that_is_on_its_way_at_an_interruption_leaves_nothing(workspace
             signal.pthread_kill(threading.main_thread().ident, number)
             time.sleep(0.2)
             try:
-                return DirectLogin.execute(self, sql, *rest)
+                return send(self, sql, *rest)
             finally:
                 arrived.set()
-        return DirectLogin.execute(self, sql, *rest)
+        return send(self, sql, *rest)
 
-    arrived = threading.Event()
+    arrived, send = threading.Event(), DirectLogin.execute
     monkeypatch.setattr(DirectLogin, "execute", execute)
     result = workspace.cli("doctor", "--stack", "dev", code=1)
     assert "The scratch agents and views are dropped first" in result.stderr

@@ -224,3 +224,11 @@ def test_list_gives_the_staged_files_under_a_prefix(emulator):
     assert [(row["name"], row["size"]) for row in rows] == [("f/skill/a.md", 2), ("f/skill/b.py", 0)]
     assert rows[0]["md5"] == hashlib.md5("é".encode()).hexdigest()
     assert [list(row) for row in emulator.sql("LIST '@d.s.f/new'")] == [["name", "size", "md5", "last_modified"]]
+
+
+def test_variables_come_before_the_facts(emulator):
+    head, variables = "CREATE SEMANTIC VIEW DB.S.V TABLES (t AS DB.S.T)", "VARIABLES (rate NUMBER DEFAULT 2)"
+    with pytest.raises(Refusal, match="syntax error"):
+        emulator.sql(f"{head} FACTS (t.a AS b * rate) {variables}")
+    emulator.sql(f"{head} {variables} FACTS (t.a AS b * rate)")
+    assert emulator.view("DB.S.V").model["variables"] == [{"name": "RATE NUMBER DEFAULT 2"}]

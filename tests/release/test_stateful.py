@@ -21,7 +21,7 @@ from support.views import copies_left, edit_view, metric_of, view_file
 
 STEPS = 12
 # Seeds that have found a fault.
-ONCE_FAILED = [81]
+ONCE_FAILED = [81, 209]
 POLITE = {"name": "polite", "ask": "Hello?", "expect": {"not_contains": "rude"}}
 FULL = {"comment": "x", "grants": {"usage": ["declared"]}, "tags": {TAG: "x"}, "alias": "production", "smoke": [POLITE]}
 OTHERWISE = {"comment": "y", "tags": {TAG: "y"}, "intelligence": True}
@@ -158,10 +158,10 @@ class World:
         print("  ", up.error or "green", f"(acted after {up.acted_at})" * bool(action), up.after)
         assert mistakes == [] and "unexpected" not in up.error
         if self.metric:
-            self.assert_the_view_is_right(up, metric, stack, settings)
+            self.assert_the_view_is_right(up, metric, settings)
         return up
 
-    def assert_the_view_is_right(self, up, before, stack, settings):
+    def assert_the_view_is_right(self, up, before, settings):
         now, faults = metric_of(self.emulator), self.emulator.script.faults
         print("  ", "view:", before, "->", now, "file:", self.metric)
         assert now in (before, self.metric)
@@ -171,7 +171,7 @@ class World:
             assert up.action or up.after == up.before, "the views' release changed the agent"
         elif now != self.metric:  # Pulumi saw no change, and somebody or the other stack has made one.
             assert not any("READ_YAML" in each for each in up.sent), "green, and users have another view"
-        elif now != before and up.error.startswith(NAME) and NAME in stack.state:
+        elif before and now != before and up.error.startswith(NAME):
             assert "has changed already" in up.error
         tested = "smoke" in up.file and settings.get("gate", True)
         assert not (now == "MAX" != before and tested), "a view shipped untested"
@@ -293,7 +293,7 @@ class World:
 
     def the_view_changes(self):
         if self.metric and self.chance.random() < 0.25:
-            self.their_metric = people.fresh("THEIRS").replace("-", "_").replace(" ", "_")
+            self.their_metric = people.fresh("THEIRS")
             edit_view(self.emulator, self.their_metric)
         elif self.metric:
             self.metric = self.chance.choice(["AVG", "AVG", "MEDIAN", "MIN", "MAX"])

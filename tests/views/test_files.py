@@ -80,6 +80,11 @@ def test_yaml_is_sent_as_typed_less_our_keys():
     assert (str(view.name), view.source) == (VIEW, f'---\nname: "REVENUE"\n{kept}')
 
 
+def test_a_yaml_views_name_may_come_from_a_var():
+    view = view_of("v.yaml", f"name: a_${{var.stack}}\n{TABLES}")
+    assert (str(view.name), view.source) == ("DB.S.A_DEV", f'name: "A_DEV"\n{TABLES}')
+
+
 def test_yaml_may_be_json():
     tables = yaml.safe_load(TABLES)
     view = view_of("v.yaml", json.dumps({"schema": "data", "name": "revenue", **tables, "grants": {}}, indent="\t"))
@@ -130,7 +135,9 @@ MISTAKES = [
     ("v.sql", "-- Soon.\n", "1:1", "there is no CREATE SEMANTIC VIEW"),
     ("v.sql", ddl() + ddl(name="B"), "4:", "a second CREATE"),
     ("v.sql", ddl().replace(";", "") + ddl(name="B"), "4:1", "End the CREATE with a semicolon"),
-    ("v.sql", "USE ROLE sysadmin;\n" + ddl(), "1:1", "holds USE DATABASE and USE SCHEMA, one CREATE"),
+    ("v.sql", "USE ROLE sysadmin;\n" + ddl(), "1:5", "connection chooses the role"),
+    ("v.sql", "SET db = 'x';\n" + ddl(), "1:1", "holds USE DATABASE and USE SCHEMA, one CREATE"),
+    ("v.sql", ddl().replace("DB.DATA.ORDERS", "(SELECT 1 FROM a, dev.s.b)"), "2:39", "does not allow the database DEV"),
     ("v.sql", "Revenue view\n\n" + ddl(), "1:1", "start it with --"),
     ("v.sql", "```sql\n" + ddl() + "```", "1:1", "'`' cannot stand here"),
     ("v.sql", ddl() + "DROP TABLE orders;", "4:1", "'DROP' cannot stand here"),
