@@ -30,10 +30,10 @@ class Doubt(NamedTuple):
     def __str__(self) -> str:
         names = " or ".join(f"the {each}" for each in self.objects)
         if not self.changed:
-            return f"{names} (unknown: the role could not read it)"
+            return f"{names} may have changed: the role could not read it"
         # A stage tells that a file was uploaded again, and not that it differs.
         uploads = all(each.kind == Kind.STAGE_FILE for each in self.objects)
-        return f"{names} ({'uploaded again' if uploads else 'changed'})"
+        return f"{names} {'was uploaded again' if uploads else 'has changed'}"
 
 
 def objects_read(agent: Name, spec: Json) -> list[Target]:

@@ -1,6 +1,7 @@
 """Snowflake's rules for literals and names, and a cursor over one statement."""
 
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 _TOKEN = re.compile(
@@ -95,8 +96,12 @@ class Statement:
 
     def holds(self, phrase: str) -> bool:
         """Whether these names and symbols come anywhere, outside literals."""
+        return f" {phrase} " in self._outside_literals
+
+    @cached_property
+    def _outside_literals(self) -> str:
         texts = (token.text if token.kind in ("word", "quoted", "symbol") else "?" for token in self._tokens)
-        return f" {phrase} " in f" {' '.join(texts)} "
+        return f" {' '.join(texts)} "
 
     def expect(self, *phrases: str) -> str:
         for phrase in phrases:

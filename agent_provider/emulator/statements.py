@@ -62,6 +62,7 @@ def execute(context: Context, sql: str, bound: Sequence[str] = ()) -> Rows:
         return tags.references(context, statement)
     if context.script.readings.runs_need_warehouse and not context.warehouse and statement.holds("DATA_AGENT_RUN"):
         raise Refusal(606, "57P03", "No active warehouse selected in the current session.")
-    if not sessions.asks_for_context(context, statement) and (rows := queries.answer(context, sql, bound)) is not None:
+    is_query = statement.sees("SELECT") and not sessions.asks_for_context(context, statement)
+    if is_query and (rows := queries.answer(context, sql, bound)) is not None:
         return rows
     return _HANDLERS[statement.expect(*_HANDLERS)](context, statement)

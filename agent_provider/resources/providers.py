@@ -37,6 +37,7 @@ from agent_provider.resources.inputs import (
 from agent_provider.views import readers, releasing
 from agent_provider.views import refreshing as view_refreshing
 from agent_provider.views.record import Record as ViewsRecord
+from agent_provider.views.request import Request as ViewsRequest
 
 CURRENT = "current"
 _VIEWS = "views"
@@ -219,7 +220,7 @@ class ViewsProvider(_Provider):
     def _release(self, olds: Inputs, news: Inputs) -> Inputs:
         views = view_state.decode_views(news)
         with _reporting(_VIEWS), _holding_back_drops(views[0].name):
-            request = releasing.Request(
+            request = ViewsRequest(
                 views,
                 unpack_by_name(news["files"]),
                 unpack_by_name(news.get("adopt")),

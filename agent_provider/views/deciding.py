@@ -1,4 +1,4 @@
-"""What a release does to one view, and whether it may. Pure."""
+"""What a release does to one view, and how messages name views and their differences. Pure."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from agent_provider.definition.agent import Definition, Options
 from agent_provider.definition.cases import Case, Expectation, GoldenSet, Turn
@@ -12,9 +13,11 @@ from agent_provider.deployed import reads
 from agent_provider.deployed.picture import Picture, Version, Withdrawal
 from agent_provider.evaluation.rules import gate_cost
 from agent_provider.evaluation.verdict import Verdict
-from agent_provider.loading.stack import Stack
 from agent_provider.planning.gating import Callees, Cases, Move, choose_tests
 from agent_provider.views.deciding import names
+
+if TYPE_CHECKING:  # The provider would pay for the loader at every start.
+    from agent_provider.loading.stack import Stack
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,13 @@ class StackAgent:
         return bool(self.definition.cases or (self.options.evals and self.definition.evals.cases))
 
 
-def agents_of(stack: Stack) -> list[StackAgent]:
+def agents_of(stack: "Stack") -> list[StackAgent]:
     return [
         StackAgent(each.definition, each.options, calls_a_reader(stack, name)) for name, each in stack.agents.items()
     ]
 
 
-def calls_a_reader(stack: Stack, agent: Name) -> bool:
+def calls_a_reader(stack: "Stack", agent: Name) -> bool:
     return any(stack.agents[callee].definition.views for callee in stack.reached_from(agent))
 
 

@@ -3,13 +3,10 @@
 look -> scratch copies -> gate every reader -> look again -> CREATE OR ALTER -> read back -> drop the copies
 """
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 from agent_provider.definition.names import Name
-from agent_provider.definition.view import View
 from agent_provider.deployed import reads
 from agent_provider.errors import AgentError
 from agent_provider.evaluation.gate_report import GateReport
@@ -19,30 +16,17 @@ from agent_provider.release.request import Tools
 from agent_provider.snowflake import views
 from agent_provider.snowflake.concurrency import map_at_once, together
 from agent_provider.snowflake.copies import Copies
-from agent_provider.snowflake.views import Found
 from agent_provider.views import gating
-from agent_provider.views.deciding import Change, adopt_entry, differing_fields, names
-from agent_provider.views.readers import StackAgent, untested
+from agent_provider.views.deciding import Change, names
+from agent_provider.views.examining import Examined, examine
+from agent_provider.views.readers import untested
 from agent_provider.views.record import Known, Record
 from agent_provider.views.refreshing import say_left_in_place
-from agent_provider.views.scratch import Scratch, ScratchViews
+from agent_provider.views.request import Request
+from agent_provider.views.scratch import ScratchViews
 from agent_provider.views.writing import Writer
 
 _SETTLE = "The next `pulumi up` settles it, also if you revert the files first."
-
-
-@dataclass(frozen=True)
-class Request:
-    views: Sequence[View]
-    # Each view's file, for messages.
-    files: Mapping[Name, str]
-    # The fingerprint that `adopt` lets us overwrite, for each view that has one.
-    overwrite: Mapping[Name, str]
-    # All of the stack's, since a served spec may read a view that its file no longer does.
-    agents: Sequence[StackAgent]
-    stack_name: str
-    # On a create it knows no view.
-    record: Record
 
 
 class Unsettled(AgentError):
@@ -51,13 +35,6 @@ class Unsettled(AgentError):
     def __init__(self, message: str, record: Record) -> None:
         super().__init__(f"{message}\n{_SETTLE}")
         self.record = record
-
-
-class _Examined(NamedTuple):
-    change: Change
-    copy: Scratch | None = None
-    # Why it may not be written.
-    objection: str = ""
 
 
 def release(request: Request, deployment: Deployment, reporter: Reporter) -> Record:
@@ -72,7 +49,7 @@ def release(request: Request, deployment: Deployment, reporter: Reporter) -> Rec
             lambda: scratch.sweep([*request.files, *record.views]),
         )
         pairs = zip(request.views, found, strict=True)
-        examined = map_at_once(lambda pair: _examine(request, scratch, tools, *pair), pairs)
+        examined = map_at_once(lambda pair: examine(request, scratch, tools, *pair), pairs)
         changes, writer = [each.change for each in examined], Writer(account)
         try:
             reports = _prepare(request, examined, scratch, writer, tools)
@@ -88,58 +65,8 @@ def release(request: Request, deployment: Deployment, reporter: Reporter) -> Rec
     return Record(known, record.stack, record.account, account.identity.role)
 
 
-def _examine(request: Request, scratch: ScratchViews, tools: Tools, view: View, found: Found | None) -> _Examined:
-    known = request.record.views.get(view.name, Known({}))
-    earlier = known.written.get(found.fingerprint) if found else None
-    change = Change(view, found, found.fingerprint if found else "", earlier, known.declared)
-    if objection := _reversal(view, known, found, settled=request.record.settled):
-        return _Examined(change, objection=objection)
-    if earlier and earlier.source_id == view.source_id:
-        return _Examined(change)
-    tools.deployment.require_not_cancelled()
-    tools.reporter.status("making scratch copies")
-    try:
-        copy = scratch.make(view)
-    except views.WriteRefused as error:
-        return _Examined(change, objection=f"{request.files[view.name]}: {error}")
-    change = replace(change, fingerprint=copy.fingerprint)
-    if found is None or not change.is_final:
-        return _Examined(change, copy)
-    # Snowflake may have begun to report the same view in another way. A copy of what we last wrote tells.
-    ours = copy
-    for written in (each for each in known.written.values() if each.source_id != view.source_id):
-        with suppress(views.WriteRefused):
-            if (ours := scratch.make(written)).fingerprint == found.fingerprint:
-                return _Examined(replace(change, earlier=written), copy)
-    if request.overwrite.get(view.name) == found.fingerprint:
-        return _Examined(change, copy)
-    problem = "is not as this stack last wrote it" if known.written else "exists, and is not as its file says"
-    objection = (
-        f"{view.name} {problem}. It differs in {differing_fields(ours.definition, found.definition)}. "
-        f"`cortex-agents pull {view.name}` shows how. To keep that, copy it into {request.files[view.name]}. "
-        f"To overwrite it for good, put this under `cortex-agents:adopt` in the stack's file:\n"
-        f"{adopt_entry(view.name, found)}"
-    )
-    return _Examined(change, copy, objection)
-
-
-def _reversal(view: View, known: Known, found: Found | None, *, settled: bool) -> str:
-    """What somebody has taken away since Pulumi last looked, and this release would bring back."""
-    if found is None and known.written and settled:
-        return (
-            f"{view.name} was dropped since Pulumi last saw it, or this role can no longer see it. "
-            "`pulumi up --refresh` creates it anew."
-        )
-    if found and (revoked := sorted((known.held & view.grants) - found.grants)):
-        return (
-            f"somebody revoked {', '.join(map(str, revoked))} on {view.name} since Pulumi last saw it. Remove that "
-            "from its file, or run `pulumi up --refresh` to grant it again."
-        )
-    return ""
-
-
 def _prepare(
-    request: Request, examined: Sequence[_Examined], scratch: ScratchViews, writer: Writer, tools: Tools
+    request: Request, examined: Sequence[Examined], scratch: ScratchViews, writer: Writer, tools: Tools
 ) -> dict[Name, GateReport]:
     """Everything that can stop the release before a real view is touched."""
     if objections := [each.objection for each in examined if each.objection]:
@@ -165,13 +92,13 @@ def _prepare(
 
 
 def _share(
-    examined: Sequence[_Examined], gated: Sequence[gating.Reader], scratch: ScratchViews, role: str
+    examined: Sequence[Examined], gated: Sequence[gating.Reader], scratch: ScratchViews, role: str
 ) -> dict[Name, Name]:
     """A case that asks as another role must meet the grants that users will, so a change to those takes a copy too."""
     as_others = (each for each in gated if each.agent.definition.roles - {role})
     read = {view for each in as_others for view in (*each.views, *each.agent.definition.views)}
 
-    def share(each: _Examined) -> tuple[Name, Name]:
+    def share(each: Examined) -> tuple[Name, Name]:
         copy = each.copy or scratch.make(each.change.view)
         scratch.share(copy, each.change.grants_after)
         return each.change.name, copy.name
@@ -181,7 +108,7 @@ def _share(
 
 
 def _failed(
-    request: Request, examined: Sequence[_Examined], writer: Writer, error: AgentError, reporter: Reporter
+    request: Request, examined: Sequence[Examined], writer: Writer, error: AgentError, reporter: Reporter
 ) -> AgentError:
     """Undo what can be undone, and work out what state must remember so that the next run settles the rest."""
     record, changes = request.record, [each.change for each in examined]

@@ -56,7 +56,7 @@ def test_a_spec_that_is_as_good_as_before_ships_cheaply():
     assert shipped >= 0.99 and cost <= 1.5
 
 
-@pytest.mark.parametrize(("times", "gates", "least"), [(1, 1500, 0.99), (25, 300, 0.95)])
+@pytest.mark.parametrize(("times", "gates", "least"), [(1, 1500, 0.99), (25, 100, 0.95)])
 def test_cases_that_never_passed_do_not_block(times, gates, least):
     assert simulate(UNEVEN * times, UNEVEN * times, gates)[0] >= least
 

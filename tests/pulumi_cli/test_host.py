@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 
@@ -123,3 +124,8 @@ def test_the_program_follows_the_configuration_that_the_engine_was_given(workspa
     workspace.agent(spec=spec())
     workspace.stack("other", schema="ELSEWHERE")
     assert "DB.ELSEWHERE.HELPER" in workspace.pulumi("preview", "--config-file", "stacks/Pulumi.other.yaml")
+
+
+def test_the_provider_starts_without_the_loader():
+    code = "import sys, agent_provider.resources.providers; print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -99,7 +99,10 @@ def test_eight_agents_made_by_sql_reach_three_stacks_with_no_edit_to_their_files
         workspace.write(path, re.sub(r"AGENT_DEPLOYER_\w+", "SYSADMIN", text))
 
     said = workspace.cli("import", "--stack", "dev", "SHOP_DEV.BOTS").stderr
-    assert said.splitlines()[1:] == ["Wrote 8 agent files. Next: `pulumi up --stack dev`"]
+    assert said.splitlines()[1:] == [
+        "Saw 1 semantic view with no file in this project. --views writes them too.",
+        "Wrote 8 agent files. Next: `pulumi up --stack dev`",
+    ]
     assert "0 errors, 0 warnings" in workspace.cli("check").stderr
     for workspace.stack_name, environment in ENVIRONMENTS.items():
         workspace.up()

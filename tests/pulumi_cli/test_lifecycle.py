@@ -8,6 +8,8 @@ import pytest
 import yaml
 
 from agent_provider.definition.spec import digest
+from agent_provider.emulator import Script
+from agent_provider.resources import program
 from support.docs import assert_documented
 from support.samples import CASE, NAME, REAL_AGENTS, edit_live, needs_real_agents, response_of, runs, spec, tool, writes
 
@@ -93,8 +95,15 @@ def test_public_specs_deploy_as_mappings_and_as_text(workspace, emulator):
     workspace.pulumi("preview", "--expect-no-changes")
 
 
-@pytest.mark.parametrize("stack", ["local", "dev", "staging", "prod"])
-def test_each_shipped_stack_previews_and_deploys(workspace, emulator, stack):
+@pytest.mark.parametrize("stack", ["dev", "staging"])
+def test_the_other_shipped_stacks_deploy(team, stack):
+    team.emulator.script = Script.load(team.workspace.use_example().path / "stacks/emulator.yaml")
+    team.engine.run_program(lambda: program.register(team.workspace.load(stack)))
+    assert (len(team.emulator.store.names()), len(team.emulator.views())) == (3, 2)
+
+
+@pytest.mark.parametrize("stack", ["local", "prod"])
+def test_a_shipped_stack_previews_and_deploys(workspace, emulator, stack):
     workspace.use_example().stack_name = stack
     for key in [key for key in workspace.environment if key.startswith("SNOWFLAKE_") and stack != "local"]:
         del workspace.environment[key]

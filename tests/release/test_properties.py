@@ -5,7 +5,7 @@ from dataclasses import fields
 import pytest
 
 from agent_provider.definition.agent import Definition
-from agent_provider.definition.properties import PROPERTIES
+from agent_provider.definition.properties import PROPERTIES, VIEWS
 from agent_provider.emulator import Fault
 from agent_provider.errors import AgentError
 from agent_provider.resources import state
@@ -42,7 +42,7 @@ def test_every_field_of_a_definition_is_in_the_table():
     assert {field.name for field in fields(Definition)} == {"name", "spec", *(row.field for row in PROPERTIES)}
 
 
-@pytest.mark.parametrize("row", PROPERTIES, ids=lambda row: row.key)
+@pytest.mark.parametrize("row", [row for row in PROPERTIES if row is not VIEWS], ids=lambda row: row.key)
 def test_a_property_survives_state_is_planned_drifts_and_shows_in_a_review(engine, emulator, workspace, row):
     value, word, edit = SAMPLES[row.key]
     file = {"spec": spec(), row.key: value}

@@ -17,6 +17,7 @@ from unittest import mock
 
 import pulumi
 from pulumi.runtime import mocks, rpc, settings
+from pulumi.runtime.proto import source_pb2
 
 from agent_provider.errors import AgentError
 from agent_provider.loading.project import Project
@@ -136,6 +137,8 @@ class Engine:
         with (
             mock.patch("agent_provider.snowflake.account.Login", self.login),
             mock.patch("pulumi.dynamic.dynamic.serialize_provider", pickled),
+            # The SDK would look up each resource's place in the source, which takes a tenth of a deploy's time.
+            mock.patch("pulumi.runtime.resource._get_stack_trace", source_pb2.StackTrace),
             Account(connection, self.messages.append) as account,
         ):
             deployment = Deployment(account, self.cancelled)

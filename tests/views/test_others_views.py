@@ -34,7 +34,7 @@ def test_status_tells_of_a_changed_view_and_still_passes(team, read_by):
     assert team.status(code=0)["reads"] == []
     edit_view(team.emulator, "MAX")
     assert team.status(code=0)["reads"] == [{"objects": [f"semantic view {VIEW}"], "state": "changed"}]
-    assert f"since VERSION$1 was tested: the semantic view {VIEW} (changed)" in team.cli("status").stdout
+    assert f"since VERSION$1 was tested, the semantic view {VIEW} has changed" in team.cli("status").stdout
 
 
 def test_a_rebuild_with_no_change_is_no_news_and_no_release(team):
@@ -63,7 +63,7 @@ def test_a_skill_that_was_uploaded_again_is_news(team):
     team.emulator.script.staged_files = files | {"DB.S.SKILLS/taxes/SKILL.md": "y"}
     assert team.status(code=0)["reads"] == []
     team.emulator.script.staged_files = files | {"DB.S.SKILLS/tax/SKILL.md": "two"}
-    assert "the stage file @DB.S.SKILLS/tax (uploaded again)" in team.cli("status").stdout
+    assert "the stage file @DB.S.SKILLS/tax was uploaded again" in team.cli("status").stdout
 
 
 def test_a_view_is_read_once_for_a_fleet(team):
@@ -97,7 +97,7 @@ def test_a_rollback_says_that_its_target_was_tested_on_another_view(team):
     edit_view(team.emulator, "MEDIAN")
     team.workspace.agent(**reader("two"))
     team.up()
-    assert f"Since VERSION$1 was tested: the semantic view {VIEW} (changed)" in team.rollback().stderr
+    assert f"Since VERSION$1 was tested, the semantic view {VIEW} has changed" in team.rollback().stderr
     assert [each["state"] for each in team.status()["reads"]] == ["changed"]
 
 
@@ -154,7 +154,7 @@ def test_a_case_that_passed_in_the_baseline_has_regressed_and_the_view_is_named(
     standings, findings = nightly(team, 1)
     assert standings["margin"] == "regressed"
     assert (
-        f"passed in the baseline, and now never does. Since VERSION$1 was tested: the semantic view {VIEW}" in findings
+        f"passed in the baseline, and now never does. Since VERSION$1 was tested, the semantic view {VIEW}" in findings
     )
     (team.workspace.path / "later.json").replace(team.workspace.path / "green.json")
     assert nightly(team, 0)[0]["margin"] == "still failing"

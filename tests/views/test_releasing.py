@@ -215,7 +215,7 @@ def test_a_revert_of_spec_and_view_ships_also_after_a_rollback(team):
     ship(team, "AVG")
     team.workspace.agent(**reader("two"))
     ship(team, "MEDIAN")
-    assert f"Since VERSION$1 was tested: the semantic view {VIEW} (changed)" in team.rollback().stderr
+    assert f"Since VERSION$1 was tested, the semantic view {VIEW} has changed" in team.rollback().stderr
     assert metric_of(team.emulator) == "MEDIAN"
     model_goes_down(team)
     team.workspace.agent(**reader())

@@ -179,7 +179,7 @@ def _suspects(account: Account, agent: Definition, picture: Picture) -> list[str
     served = picture.default
     found = [*edits(Seen.as_released(picture), picture), *fingerprints.doubts_about(account, agent.name, served)]
     if found:
-        return [f"Since {(picture.last_accepted or served).name} was tested: {'; '.join(map(str, found))}."]
+        return [f"Since {(picture.last_accepted or served).name} was tested, {'; '.join(map(str, found))}."]
     same = f"Its views and files are as when {served.name} was tested, so look at the data and the model."
     return [same] if served.provenance.reads else []
 

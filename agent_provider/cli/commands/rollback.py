@@ -152,7 +152,7 @@ def _show(proposal: Proposal, stack: Stack) -> None:
     else:
         show_difference(spec_difference(left.data, spec), err=True)
     for doubt in proposal.doubts:
-        say(f"a rollback changes only the agent. Since {target.name} was tested: {doubt}", "warning")
+        say(f"a rollback changes only the agent. Since {target.name} was tested, {doubt}", "warning")
     if proposal.rollback.has_draft_to_keep(picture):
         say("Its draft is kept as a version, and is not published.")
         if picture.default.is_good and not picture.served.matches(target.spec):

@@ -130,7 +130,7 @@ def _show(agents: list[Surveyed], facts: dict[str, dict[str, Any]]) -> None:
             *each["details"],
             *([f"it differs from its file in {', '.join(each['fields'])}"] if each["fields"] else []),
         ]
-        lines += [f"since {served['version']} was tested: {doubt}" for doubt in agent.doubts]
+        lines += [f"since {served['version']} was tested, {doubt}" for doubt in agent.doubts]
         details[name] = [*lines, *_revocations(each)]
     _show_table(["Agent", "State", "Serves", "Commit", "By", "Since"], rows, details)
 
