@@ -21,7 +21,7 @@ def show_view_difference(stack: Stack, loaded: LoadedView, json_file: Path | Non
         place.scratch.sweep([name])
         copy, real = beside_real(place.account, place.scratch, loaded)
     if real is None:
-        raise AgentError(f"{name} does not exist, or this role cannot see it. `pulumi up` creates it")
+        raise AgentError(f"{name} does not exist, or this role cannot see it. `pulumi up --refresh` creates it")
     differs = real.fingerprint != copy.fingerprint
     lines = difference_lines(fields_of(copy.definition), fields_of(real.definition))
     if differs and not lines:  # Only the order of some parts differs.

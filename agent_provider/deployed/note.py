@@ -40,6 +40,8 @@ class Provenance(NamedTuple):
     reads: str = ""
     # The id of the sources of the project's views among them.
     views: str = ""
+    # For a reader of those, the smoke cases that it has passed on them.
+    passed: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,12 @@ class Note:
             return self
         return replace(self, served_before=earlier.served_before, returns_to=earlier.returns_to)
 
-    def accepted_by(self, stack: str, stack_name: str, respelled: str, views_id: str) -> "Note":
+    def accepted_by(self, stack: str, stack_name: str, respelled: str, now: Provenance) -> "Note":
         """The newest note stands in for a mark that is lost, so it names the same stack.
 
-        A view's file can change while the view does not, as by a comment, and that needs no version.
+        The cases can change with no new version, and so can a view's file while the view stays the same.
         """
-        note = replace(self, provenance=self.provenance._replace(views=views_id))
+        note = replace(self, provenance=self.provenance._replace(views=now.views, passed=now.passed))
         note = replace(note, stack=stack, stack_name=stack_name, respelled=respelled or self.respelled)
         return replace(note, hand_made=False, answered=self.origin in (Origin.UNDO, Origin.ROLLBACK))
 
@@ -95,6 +97,7 @@ class Note:
                 "tests": labels.shortened(self.provenance.tests, 60),
                 "reads": self.provenance.reads,
                 "views": self.provenance.views,
+                "passed": self.provenance.passed,
                 "from": str(self.served_before or ""),
                 "of": self.rolled_back_spec_id,
                 "edit": "yes" if self.hand_made else "",
@@ -124,7 +127,7 @@ def read_note(comment: str) -> Note | None:
         provenance=Provenance(
             fields.get("commit", ""),
             "dirty" in fields,
-            *(fields.get(key, "") for key in ("by", "tests", "reads", "views")),
+            *(fields.get(key, "") for key in ("by", "tests", "reads", "views", "passed")),
         ),
         hand_made="edit" in fields,
         served_before=number("from"),

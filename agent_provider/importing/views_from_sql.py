@@ -1,7 +1,5 @@
 """Semantic views in SQL scripts. A statement that changes one is either followed or reported with its line."""
 
-import re
-
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.view import VIEW_PRIVILEGES
 from agent_provider.importing.found import FoundView, NotFollowed
@@ -83,7 +81,7 @@ class ViewFollower:
     def _check_short_names(self, file: SqlFile, view: Name) -> None:
         """The script completes them with its current schema, and a release does with the view's."""
         for word in objects_named(next(file.statements()).words):
-            missing = 3 - len(re.findall(r'(?:"[^"]*"|[^."])+', word.text))
+            missing = 3 - len(word.parts)
             parts = zip(self._scope.home, self._scope.chosen, view[: max(missing, 0)], strict=False)
             if differing := [chosen for current, chosen, own in parts if current != own]:
                 place = Place(file.path, file.place(word.start).line)

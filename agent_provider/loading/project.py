@@ -110,9 +110,13 @@ class Project:
     @cached_property
     def view_files(self) -> dict[str, str]:
         texts = {}
-        for path in self._listed(VIEWS_FOLDER, VIEW_SUFFIXES):
-            with self._file_problems.catching():
-                texts[path] = documents.decode(path, self.files.read(path))
+        for path in self._listed(VIEWS_FOLDER, ("",)):
+            if path.lower().endswith(VIEW_SUFFIXES):
+                with self._file_problems.catching():
+                    texts[path] = documents.decode(path, self.files.read(path))
+            elif not path.lower().endswith(".md"):
+                advice = "If it is a view, rename it. Otherwise move it"
+                self._file_problems.warning(Place(path), f"this is ignored, as it is not .sql, .yaml or .yml. {advice}")
         return texts
 
     def _name_in(self, path: str) -> str:

@@ -18,7 +18,7 @@ _UNCLOSED = r"""['"]|/\*|\$\$"""
 _PART = rf"(?:[A-Za-z_][\w$]*+|{_QUOTED})"
 _PIECE = re.compile(rf"{_COMMENT}|{_TEXT}|{_QUOTED}|(?:{_UNCLOSED}).*|.(?:[^-/'\"$]++|\$(?!\$))*+", re.DOTALL)
 _WORD = re.compile(
-    rf"(?:\s++|{_COMMENT})*+(?:(?P<text>{_TEXT})|(?P<name>{_PART}(?:\.{_PART})*+)|(?P<unclosed>{_UNCLOSED})"
+    rf"(?:\s++|{_COMMENT})*+(?:(?P<text>{_TEXT})|(?P<name>{_PART}(?:\s*+\.\.?\s*+{_PART})*+)|(?P<unclosed>{_UNCLOSED})"
     r"|(?P<template>\{[{%#]|<%|&[\w{]|\$[A-Za-z_{])|(?P<symbol>.)|\Z)",
     re.DOTALL,
 )
@@ -40,6 +40,11 @@ class Word(NamedTuple):
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+    @property
+    def parts(self) -> list[str]:
+        """Of a name, as they are written. DB..NAME is in the schema PUBLIC."""
+        return ["PUBLIC" if each == ".." else each for each in re.findall(rf"{_PART}|\.\.", self.text)]
 
 
 class SqlFile:
@@ -130,8 +135,9 @@ class Statement:
         if not self.rest or self.rest[0].kind != "name":
             raise self.unexpected("Write a name")
         try:
-            parts = parse_parts(self.words[self._at].text, most)
-        except ValueError as error:
-            raise refuse(self.place, str(error)) from None
+            parts = parse_parts(".".join(self.words[self._at].parts), most)
+        except ValueError:
+            advice = "Put a part in double quotes if it has other characters than A to Z, digits, _ and $"
+            raise self.unexpected(f"This name has at most {most} part{'s' * (most > 1)}. {advice}") from None
         self._at += 1
         return parts

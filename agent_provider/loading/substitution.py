@@ -10,6 +10,8 @@ from agent_provider.loading.problems import Problems, refuse, suggest
 
 PLACEHOLDER = re.compile(r"\$(?P<literal>\$)?\{(?P<kind>var|prompt)\.(?P<name>[^{}\n$]{1,200})\}")
 PROMPTS_FOLDER = "stacks/prompts"
+# In one file. More would only bury the first.
+_MAX_MISTAKES = 50
 
 
 def escape(value: Any) -> Any:
@@ -34,10 +36,10 @@ class Substituter:
         self._prompts = prompts
         self._problems = problems
         self._filled_prompts: dict[str, str] = {}
-        self._added = 0
+        self._added = self._mistakes = 0
 
     def apply(self, node: Node) -> Node:
-        self._added = 0
+        self._added = self._mistakes = 0
         return self._fill(node)
 
     def text_of(self, node: Node, spelled: Callable[[str], str]) -> str:
@@ -71,9 +73,11 @@ class Substituter:
             name = match["name"]
             if match["literal"]:
                 return match[0][1:]
+            if match["kind"] == "var" and name in self._variables:
+                return self._grow(node, spelled(self._variables[name].text))
+            if self._mistakes >= _MAX_MISTAKES:
+                return match[0]
             if match["kind"] == "var":
-                if name in self._variables:
-                    return self._grow(node, spelled(self._variables[name].text))
                 advice = suggest(name, self._variables, "Set it under `cortex-agents:vars` in the stack's file")
                 message = f"the var {name!r} is not set. {advice}"
             elif in_prompt:
@@ -85,6 +89,7 @@ class Substituter:
             else:
                 advice = suggest(name, self._prompts, f"Write it in {PROMPTS_FOLDER}/{name}.md")
                 message = f"there is no prompt {name!r}. {advice}"
+            self._mistakes += 1
             self._problems.error(node.place_of(match.start()), message)
             return match[0]
 

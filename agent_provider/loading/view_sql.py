@@ -37,7 +37,7 @@ def read_sql(file: SqlFile, home: Name) -> LoadedView:
     if not clauses or clauses[0].kind != "name" or not source:
         raise create.unexpected("After the view's name comes TABLES (...)")
     grants = {grant: statement.place for statement in statements for grant in _grants(statement, name)}
-    return LoadedView(View(name, "sql", source, frozenset(grants)), place, grants, dict(_databases(file, clauses)))
+    return LoadedView(View(name, "sql", source, frozenset(grants)), place, grants, dict(databases_named(file, clauses)))
 
 
 def _use(statement: Statement, used: dict[str, str]) -> None:
@@ -93,22 +93,24 @@ def objects_named(words: Sequence[Word]) -> Iterator[Word]:
         clause = text if word.depth == 0 and word.kind == "name" else clause
         if word.depth > 1 and text == "FROM":
             lists.add(word.depth)
+        elif word.depth > 1 and text == "(" and before in ("FROM", "JOIN"):
+            lists.add(word.depth + 1)
         elif word.depth > 1 and text in _ENDS_FROM:
             lists.discard(word.depth)
         if word.depth == 1:
             is_table = before == "AS" or (before in ("(", ",") and after != "AS")
         else:
-            is_table = before in ("FROM", "JOIN") or (before == "," and word.depth in lists)
+            is_table = before in ("FROM", "JOIN") or (before in ("(", ",") and word.depth in lists)
         is_table = is_table and clause == "TABLES" and text != "LATERAL" and after != "("
         if word.kind == "name" and (is_table or (before == "SERVICE" and text not in ("AS", "COMMENT", "WITH"))):
             yield word
 
 
-def _databases(file: SqlFile, clauses: list[Word]) -> Iterator[tuple[str, Place]]:
+def databases_named(file: SqlFile, clauses: list[Word]) -> Iterator[tuple[str, Place]]:
     """A shorter name is in the view's own database."""
     for word in objects_named(clauses):
         with suppress(TypeError, ValueError):
-            yield Name.parse(word.text).database, file.place(word.start)
+            yield Name.parse(".".join(word.parts)).database, file.place(word.start)
 
 
 def _grants(statement: Statement, view: Name) -> list[Grant]:

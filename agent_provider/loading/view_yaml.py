@@ -16,10 +16,11 @@ from agent_provider.loading import documents
 from agent_provider.loading.loaded_view import LoadedView
 from agent_provider.loading.model_types import Identifier, Roles, Strict
 from agent_provider.loading.nodes import Node
-from agent_provider.loading.problems import Place, Problems, nearest, refuse
-from agent_provider.loading.sql_words import NO_TEMPLATES, TEMPLATE
+from agent_provider.loading.problems import InvalidInput, Place, Problems, nearest, refuse
+from agent_provider.loading.sql_words import NO_TEMPLATES, TEMPLATE, SqlFile
 from agent_provider.loading.substitution import PLACEHOLDER, Substituter
 from agent_provider.loading.validation import validate
+from agent_provider.loading.view_sql import databases_named
 
 _OUR_KEYS = ("database", "schema", "grants")
 # Where a piece of text starts and ends, and what takes its place.
@@ -64,13 +65,20 @@ def read_yaml(path: str, text: str, substituter: Substituter, home: Name, proble
         if role.text
     }
     view = View(name, "yaml", _source(path, documents.as_yaml(text), name, substituter), frozenset(grants))
-    return LoadedView(view, node["name"].heading, grants, dict(_databases(tables)))
+    return LoadedView(view, node["name"].heading, grants, dict(_databases(node["tables"].items)))
 
 
 def _databases(tables: list[Node]) -> Iterator[tuple[str, Place]]:
+    """Snowflake judges whatever cannot be read here."""
     for table in tables:
-        with suppress(ValueError):  # Snowflake judges that.
-            yield parse_identifier(table["database"].text), table["database"].place
+        services = (each["cortex_search_service"] for each in table["dimensions"].items)
+        for database in (each["database"] for each in (table["base_table"], *services)):
+            with suppress(ValueError):
+                yield parse_identifier(database.text), database.place
+        query = table["base_table"]["definition"]
+        with suppress(InvalidInput):
+            file = SqlFile("", f"TABLES (t AS ({query.text}\n))")
+            yield from ((name, query.place) for name, _ in databases_named(file, next(file.statements()).words))
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:

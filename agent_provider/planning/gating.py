@@ -13,18 +13,13 @@ from agent_provider.planning.record import ANY_CASES, Record, Shipped, cases_dig
 class Move(Enum):
     """What a release does to the spec that users get."""
 
+    # Or the same spec on other views.
     NEW_SPEC = auto()
-    # The same spec, on views that users have already, so that no gate could protect them any more.
-    NEW_VIEWS = auto()
     # To a spec that has earned it, which no test may block.
     WAY_BACK = auto()
     # State learns of a rollback, which has put the file's spec in place already.
     CATCH_UP = auto()
     SAME_SPEC = auto()
-
-
-# Those that make a version which nothing has vouched for.
-NEW = (Move.NEW_SPEC, Move.NEW_VIEWS)
 
 
 class Cases(Enum):
@@ -77,12 +72,7 @@ def choose_move(desired: Definition, record: Record | None, picture: Picture | N
         return Move.WAY_BACK if writes_spec else Move.CATCH_UP
     earned = {cases_digest(desired), ANY_CASES}.intersection(_passed_by(desired, record))
     fates = [each.withdrawn for each in picture.versions if each.spec_id == desired.spec_id and each.accepted]
-    if fates[-1:] == [Withdrawal.ROLLED_BACK]:
-        return Move.NEW_SPEC
-    if earned:
-        return Move.WAY_BACK
-    only_views = same_spec and not is_current and picture.served.matches(desired.spec_digest)
-    return Move.NEW_VIEWS if only_views else Move.NEW_SPEC
+    return Move.WAY_BACK if earned and fates[-1:] != [Withdrawal.ROLLED_BACK] else Move.NEW_SPEC
 
 
 def compare_cases(move: Move, desired: Definition, record: Record | None) -> Cases:
@@ -113,8 +103,6 @@ def choose_tests(
         return Choice(move=move, gate=True, evals=evals, probe=tuple(reversed(firsts.values())))
     if move == Move.WAY_BACK or cases == Cases.RETURNED:
         return Choice(move=move, probe=smoke, excused=True)
-    if move == Move.NEW_VIEWS:
-        return Choice(move=move, probe=smoke)
     if move == Move.SAME_SPEC and callees.released:
         return Choice(move=move, probe=smoke, excused=callees.went_back, callees=callees.released)
     return Choice(move=move)
@@ -138,7 +126,7 @@ def shipped_after(
         shipped = Shipped(desired.pairing, cases, shipped.passed)
     if current is None or current.pairing != desired.pairing:
         # A spec that was reverted away goes through the gate if it comes again.
-        previous = current if choice.move in NEW and not same else None
+        previous = current if choice.move == Move.NEW_SPEC and not same else None
     return shipped, previous
 
 

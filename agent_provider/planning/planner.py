@@ -78,7 +78,7 @@ def plan_labels(goal: Goal, picture: Picture, progress: Progress) -> list[Step]:
     if last.kind == Kind.UNFINISHED:
         note = replace(goal.note.in_place_of(note), progress=progress, respelled=respelled)
     elif note and finished:
-        note = note.accepted_by(mark.stack, mark.stack_name, respelled, desired.views_id)
+        note = note.accepted_by(mark.stack, mark.stack_name, respelled, goal.note.provenance)
     elif note is None and mark.base:
         mark = replace(mark, base=mark.base._replace(respelled=respelled or mark.base.respelled))
     if finished:

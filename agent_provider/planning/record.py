@@ -30,6 +30,15 @@ class Shipped:
     # That of the cases which it had passed before they were last changed.
     passed_before: str = ""
 
+    @property
+    def for_note(self) -> str:
+        return ",".join(each[:6] for each in (self.passed, self.passed_before) if each)
+
+
+def has_passed(noted: str, agent: Definition) -> bool:
+    """Whether a note says that its release passed this agent's smoke cases."""
+    return cases_digest(agent)[:6] in noted.split(",")
+
 
 @dataclass(frozen=True)
 class Failure:

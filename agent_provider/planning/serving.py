@@ -1,9 +1,11 @@
 """The steps that put a spec in front of every caller. A release, an undo and a rollback all use them."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from agent_provider.definition.spec import Json, digest
 from agent_provider.deployed.evidence import LAST
+from agent_provider.deployed.labels import MAX_COMMENT_BYTES
 from agent_provider.deployed.mark import Mark, with_mark
 from agent_provider.deployed.note import Note, Origin, Progress, Provenance, with_note
 from agent_provider.deployed.picture import Live, Picture
@@ -58,5 +60,8 @@ def write_labels(picture: Picture, mark: Mark | None, notes: Mapping[int, Note |
         text = version.comment if note == version.note else with_note(version.comment, note)
         if version is picture.versions[0] and (mark != picture.written_mark or text != version.comment):
             text = with_mark(text, mark)
+            if note and len(text.encode()) > MAX_COMMENT_BYTES:  # Only with the longest names. The mark matters more.
+                plain = note.provenance._replace(reads="", views="", passed="")
+                text = with_mark(with_note(text, replace(note, provenance=plain)), mark)
         if text != version.comment:
             yield steps.SetVersionComment(version.number, text)

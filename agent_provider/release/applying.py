@@ -16,7 +16,7 @@ from agent_provider.planning import gating, planner
 from agent_provider.planning.drift import drifted_values, spec_shortfalls
 from agent_provider.planning.gating import Move
 from agent_provider.planning.planner import Goal
-from agent_provider.planning.record import Failure, Record, cases_digest
+from agent_provider.planning.record import Failure, Record, Shipped, cases_digest
 from agent_provider.planning.steps import Plan
 from agent_provider.release import probing, undoing
 from agent_provider.release.deployment import Deployment, Reporter
@@ -49,7 +49,7 @@ def release(request: Request, deployment: Deployment, reporter: Reporter) -> Rel
 def _views_that_went_ahead(request: Request, deployment: Deployment) -> str:
     now, before = request.definition.views, request.record.definition.views if request.record else {}
     differing = {view for view in now.keys() & before.keys() if now[view] != before[view]}
-    changed = [view for view in sorted(now | before) if deployment.views.get(view, view in differing)]
+    changed = [view for view in sorted(now | before) if deployment.views.get(view) or view in differing]
     if not changed:
         return ""
     return (
@@ -85,9 +85,11 @@ def _write_and_probe(prepared: Prepared, planned: Plan, tools: Tools) -> tuple[P
         _write_labels(prepared, goal, after, Progress.UNFINISHED)
         tester = tools.tester(request.claim.stack_name, request.options, "live, probing", may_cancel=not planned)
         results = probing.probe(tester, goal.definition, choice, after.last.name, tools.reporter)
-        if not (choice.gate or choice.excused):
+        if not (choice.gate or choice.excused or goal.definition.name in tools.deployment.gated):
             goal = goal.noting(tests=f"no gate, {tally(results)}")
         after = _read_back(prepared, is_last=True, like=after)
+    if goal.definition.views:  # Their release has no agent's state, and must tell a way back by the note.
+        goal = goal.noting(passed=_shipped(prepared, results)[0].for_note)
     _write_labels(prepared, goal, after, Progress.FINISHED)
     editor.tell_of_kept_drafts(before, after)
     return after, results
@@ -119,9 +121,14 @@ def _new_record(prepared: Prepared, seen: Seen) -> Record:
     )
 
 
+def _shipped(prepared: Prepared, results: Sequence[Result]) -> tuple[Shipped, Shipped | None]:
+    passed = not any(result.blocks for result in results)
+    return gating.shipped_after(prepared.choice, prepared.goal.definition, prepared.request.record, probe_passed=passed)
+
+
 def _record_of(prepared: Prepared, after: Picture, results: Sequence[Result]) -> Record:
     choice, desired, record = prepared.choice, prepared.goal.definition, prepared.request.record
-    current, previous = gating.shipped_after(choice, desired, record, probe_passed=not any(r.blocks for r in results))
+    current, previous = _shipped(prepared, results)
     same_answers = record if choice.move in (Move.SAME_SPEC, Move.CATCH_UP) else None
     asked = choice.gate or choice.probe or not desired.cases or current.passed == cases_digest(desired)
     return replace(
@@ -140,7 +147,7 @@ def _failed(prepared: Prepared, planned: Plan, error: AgentError, tools: Tools) 
     desired, record = request.definition, request.record
     taking_over = record is None and before is not None and not before.belongs_to(request.claim.stack)
     if isinstance(error, ProbeUnanswered) and not taking_over:
-        if not planned and prepared.choice.move not in gating.NEW:
+        if not planned and prepared.choice.move != Move.NEW_SPEC:
             return error
         outcome = undoing.Aftermath(False, "Nothing was undone. The next `pulumi up` tests the agent again.")
     else:

@@ -33,6 +33,8 @@ class Deployment:
         self.views: dict[Name, bool] = {}
         # What the readers of those views passed, so that none is gated twice.
         self.gated: dict[Name, GateReport] = {}
+        # The readers that were not gated, because they return to what they have passed.
+        self.going_back: set[Name] = set()
         # Two resources name one agent while a resource is renamed or replaced.
         self.locks = Locks[Name]()
         self.checkout = once(current_checkout)

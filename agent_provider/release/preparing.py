@@ -18,7 +18,7 @@ from agent_provider.deployed.seen import Seen
 from agent_provider.errors import AgentError
 from agent_provider.evaluation.gate_report import GateReport
 from agent_provider.planning import gating, ownership, planner, steps
-from agent_provider.planning.gating import Callees, Choice, Move
+from agent_provider.planning.gating import Callees, Cases, Choice, Move
 from agent_provider.planning.planner import Goal
 from agent_provider.planning.record import knowledge_of
 from agent_provider.release.editor import Editor
@@ -67,9 +67,9 @@ def prepare(request: Request, tools: Tools) -> Prepared:
     writes_spec = any(isinstance(step, steps.ChangesAnswers) for step in planner.plan(goal, picture))
     choice = _choose(request, picture, tools, writes_spec=writes_spec)
     _check_spec(request, choice, tools, writes_spec=writes_spec)
-    if choice.move in (*gating.NEW, Move.WAY_BACK) or writes_spec:
+    if choice.move in (Move.NEW_SPEC, Move.WAY_BACK):
         objects = reads.objects_read(desired.name, desired.spec)
-        goal = goal.noting(reads=reads.summarise(objects, _fingerprints(request, account)), views=desired.views_id)
+        goal = goal.noting(reads=reads.summarise(objects, _fingerprints(request, account)))
     report = tools.deployment.gated.get(desired.name) if choice.gate else None
     if choice.gate and not report:
         report = _gate(request, choice, tools, deployed=picture is not None)
@@ -109,7 +109,7 @@ def _prefetch(request: Request, tools: Tools) -> None:
 
 def _goal(request: Request, tools: Tools) -> Goal:
     claim, record, identity = request.claim, request.record, tools.deployment.account.identity
-    provenance = Provenance(*tools.deployment.checkout(), by=releaser(identity.user))
+    provenance = Provenance(*tools.deployment.checkout(), by=releaser(identity.user), views=request.definition.views_id)
     note = Note(Origin.RELEASE, request.definition.spec_id, stack=claim.stack, stack_name=claim.stack_name)
     return Goal(
         request.definition,
@@ -153,10 +153,12 @@ def _choose(request: Request, picture: Picture | None, tools: Tools, *, writes_s
     released = tuple(name for name, release_id in now.items() if known.get(name, release_id) != release_id)
     callees = Callees(released, not tools.deployment.ways_back.isdisjoint(now.values()))
     cases, earlier = gating.compare_cases(move, desired, record), record.definition.cases if record else ()
-    # The views' release has put it through the whole gate, so what is left to do is as for a new spec.
-    as_new = move == Move.NEW_VIEWS and desired.name in tools.deployment.gated and not released
-    choice = gating.choose_tests(Move.NEW_SPEC if as_new else move, cases, desired, request.options, callees, earlier)
-    return replace(choice, move=move)
+    options = request.options
+    if move == Move.NEW_SPEC and desired.name in tools.deployment.going_back:
+        move, cases = Move.WAY_BACK, Cases.SAME  # The views went out on that ground, though their files may differ.
+    elif released and desired.name in tools.deployment.gated:
+        options = replace(options, gate=False)  # It passed the gate before those callees changed, so all is probed.
+    return gating.choose_tests(move, cases, desired, options, callees, earlier)
 
 
 def _fingerprints(request: Request, account: Account) -> reads.Fingerprints:

@@ -9,7 +9,7 @@ from agent_provider.errors import AgentError
 from agent_provider.evaluation.asking import explain_failures
 from agent_provider.evaluation.tester import Tester
 from agent_provider.evaluation.verdict import Result, Verdict
-from agent_provider.planning.gating import NEW, Choice, Move
+from agent_provider.planning.gating import Choice, Move
 from agent_provider.release.deployment import Deployment, Reporter
 from agent_provider.release.failures import ProbeUnanswered, TestsFailed
 from agent_provider.snowflake.account import Account
@@ -41,7 +41,7 @@ def probe(tester: Tester, agent: Definition, choice: Choice, version: str, repor
         reporter.warn(f"{version} passed the gate and stays live, but afterwards {explain(results)}")
         return results
     problem = f"{version} failed its probe."
-    if choice.move not in NEW:
+    if choice.move != Move.NEW_SPEC:
         cause = f" since the release of {', '.join(choice.callees)}, which it calls" if choice.callees else ""
         problem = f"{version} stays live, and fails its smoke cases{cause}."
     revealed = explain(results) if tester.options.reveal_answers else ""

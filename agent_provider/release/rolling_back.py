@@ -98,7 +98,9 @@ def _only_views(name: Name, release: Version) -> AgentError:
     return AgentError(
         f"{name} was left alone: {release.name} changed nothing but its views, and a rollback never writes a view. "
         f"To go back, revert the commit that changed the view's file, which was this one or one before it:\n"
-        f"  git revert {commit} && pulumi up\nTo serve an earlier spec all the same, use `--to N`"
+        f"  git revert {commit} && pulumi up\n"
+        "If that commit added the file, write the earlier definition into it instead: removing a file changes no view. "
+        "To serve an earlier spec all the same, use `--to N`"
     )
 
 

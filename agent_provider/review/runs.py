@@ -60,10 +60,10 @@ def _total(
 
 def _possible_moves(pair: Pair, going_back: Collection[Name], *, is_reader: bool) -> Iterator[Move]:
     """Only the stack's state could tell which of two it will be."""
-    if pair.released or pair.hold_lifted:
+    if pair.released or is_reader or pair.hold_lifted:
         yield Move.NEW_SPEC
-    if not pair.released:
-        yield Move.NEW_VIEWS if is_reader else Move.SAME_SPEC
+    if not (pair.released or is_reader):
+        yield Move.SAME_SPEC
     if pair.name in going_back:
         yield Move.WAY_BACK
 
@@ -75,12 +75,13 @@ def _cost(pair: Pair, move: Move, callees: Callees, cost_of: Callable[[Case], in
     was_asked = old and (old.options.smoke or old.options.gate) and cases_digest(old.definition) == cases_digest(agent)
     cases = Cases.SAME if was_asked or move == Move.WAY_BACK else Cases.CHANGED
     choice = choose_tests(move, cases, agent, options, callees, old.definition.cases if old else ())
-    gate = choose_tests(Move.NEW_SPEC, cases, agent, options, callees) if move == Move.NEW_VIEWS else choice
-    # The views' release gates a reader as for a new spec. That gate did not have the callees that were released since.
-    least, most = gate_cost((choice if callees.released else gate).probe, GoldenSet(), cost_of, deployed=False)
-    if not gate.gate:
+    only_views = move == Move.NEW_SPEC and not (pair.released or pair.hold_lifted)
+    # The views' release has gated an agent whose own file is the same, but not with the callees released since.
+    probe = agent.cases if choice.gate and options.smoke and callees.released and only_views else choice.probe
+    least, most = gate_cost(probe, GoldenSet(), cost_of, deployed=False)
+    if not choice.gate:
         return Cost(least, most)
-    in_gate = gate_cost(agent.cases, agent.evals if gate.evals else GoldenSet(), cost_of, deployed=not pair.created)
+    in_gate = gate_cost(agent.cases, agent.evals if choice.evals else GoldenSet(), cost_of, deployed=not pair.created)
     return Cost(least + in_gate[0], most + in_gate[1])
 
 

@@ -1,7 +1,7 @@
 """What a release does to one view, and how messages name views and their differences. Pure."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from agent_provider.definition.agent import Grant
@@ -52,6 +52,11 @@ class Change:
     @property
     def changes_grants(self) -> bool:
         return self.grants_after != self.grants_before
+
+    def cuts_off(self, roles: Collection[str]) -> list[str]:
+        """Those of these roles whose SELECT it revokes. No other revoke waits for a test, as it may be urgent."""
+        losers = {each.grantee for each in self.grants_before - self.grants_after if each.privilege == "SELECT"}
+        return sorted(role for role in roles if losers & {(role,), ("PUBLIC",)})
 
 
 def fields_of(definition: Json, *, private: bool = False) -> Json:

@@ -6,7 +6,7 @@ from functools import partial
 
 from agent_provider.definition.names import Name, spell
 from agent_provider.definition.properties import keys_in_use
-from agent_provider.definition.references import views_read
+from agent_provider.definition.references import called_agents, views_read
 from agent_provider.deployed import reads
 from agent_provider.deployed.edits import describe, edits
 from agent_provider.deployed.picture import Picture
@@ -18,9 +18,9 @@ from agent_provider.planning import ownership
 from agent_provider.planning.record import knowledge_of
 from agent_provider.release.editor import Editor
 from agent_provider.release.request import Tools
-from agent_provider.snowflake import fingerprints, looking
+from agent_provider.snowflake import catalog, fingerprints, looking
 from agent_provider.snowflake.concurrency import map_at_once, together
-from agent_provider.views.deciding import names
+from agent_provider.views.deciding import Change, names
 from agent_provider.views.readers import StackAgent, as_served, goes_back, served_specs, served_views
 
 _MAX_EXPLAINED = 5
@@ -34,6 +34,8 @@ class Reader:
     picture: Picture | None
     # The changed views that its file or its served spec names.
     views: Sequence[Name]
+    # The roles of its cases that lose SELECT on one of them.
+    cut_off: Sequence[str]
 
     @property
     def name(self) -> Name:
@@ -44,20 +46,23 @@ class Reader:
         return f"{self.name}, which reads {names(self.views)},"
 
 
-def find_readers(agents: Sequence[StackAgent], changed: Sequence[Name], stack: str, tools: Tools) -> list[Reader]:
-    account = tools.deployment.account
+def find_readers(agents: Sequence[StackAgent], changes: Sequence[Change], stack: str, tools: Tools) -> list[Reader]:
+    account, written = tools.deployment.account, {each.name for each in changes if each.is_written}
 
     def look(agent: StackAgent) -> Reader | None:
         desired, known = agent.definition, knowledge_of(None, agent.definition)
+        roles = set() if agent.options.hold else desired.roles - {account.identity.role}
+        losses = {each.name: lost for each in changes if each.name in desired.views and (lost := each.cuts_off(roles))}
+        changed = written.union(losses)
         if not agent.reads(changed):
             # Most agents of a fleet are no readers, and two statements tell that.
-            glance = looking.look(account, desired.name, (), known, download=False)
+            glance = looking.look(account, desired.name, (), known, download=False) if changed else None
             if glance is None or (glance.served.data and served_views(desired.name, glance).isdisjoint(changed)):
                 return None
         editor = Editor(account, tools.copies, desired.name, tools.reporter.warn, keys_in_use(desired), known, stack)
         picture = editor.look()
-        views = sorted(served_views(desired.name, picture).union(desired.views).intersection(changed))
-        return Reader(agent, editor, picture, views) if views else None
+        views = sorted(served_views(desired.name, picture).union(desired.views) & changed)
+        return Reader(agent, editor, picture, views, sorted(set().union(*losses.values()))) if views else None
 
     readers = [each for each in map_at_once(look, agents) if each]
     if obstacles := [each for each in map_at_once(partial(_obstacle, stack), readers) if each]:
@@ -70,7 +75,7 @@ def _obstacle(stack: str, reader: Reader) -> str:
     """Why the reader could not be released after the view."""
     desired, options, picture = reader.agent.definition, reader.agent.options, reader.picture
     if options.hold:
-        return f"{reader.subject} is held."
+        return f"{reader.subject} is held. Remove `hold` from its override, or leave the view as it is."
     if picture is None:
         return ""
     if (released := picture.last_accepted) and not picture.served.matches(released.spec):
@@ -85,19 +90,22 @@ def _first_few(problems: Sequence[str]) -> list[str]:
     return [*problems[:_MAX_EXPLAINED], *([f"And {more:,} more agents."] if more > 0 else [])]
 
 
-def to_be_gated(readers: Sequence[Reader], ours: reads.Fingerprints, tools: Tools) -> list[Reader]:
+def is_going_back(reader: Reader, ours: reads.Fingerprints) -> bool:
     """`ours` are what the project's views will be."""
+    desired = reader.agent.definition
+    if reader.picture is None:
+        return False
+    found = fingerprints.of(reader.editor.account, reads.objects_read(desired.name, desired.spec), ours)
+    return not reader.cut_off and goes_back(desired, reader.picture, found)
 
-    def is_gated(reader: Reader) -> bool:
-        agent, desired = reader.agent, reader.agent.definition
-        if not (agent.options.gate and agent.has_tests):
-            return False
-        if reader.picture is None:
-            return not agent.calls_later  # It has no users yet, and what it calls may not exist. Its release gates it.
-        found = fingerprints.of(tools.deployment.account, reads.objects_read(desired.name, desired.spec), ours)
-        return not goes_back(desired, reader.picture, found)
 
-    return [reader for reader, gated in zip(readers, map_at_once(is_gated, readers), strict=True) if gated]
+def can_be_gated(reader: Reader) -> bool:
+    agent, account = reader.agent, reader.editor.account
+    if not (agent.options.gate and agent.has_tests):
+        return False
+    # A new agent has no users. If it cannot run before the agents that it calls are made, its own release gates it.
+    callees = called_agents(reader.name, agent.definition.spec) if agent.calls_later and not reader.picture else ()
+    return all(catalog.is_visible(account, callee) for callee in callees)
 
 
 def gate_readers(
@@ -136,7 +144,10 @@ def _gate(
     except AgentError as error:
         raise AgentError(f"{reader.subject} could not be tested, and no view was changed: {error}") from None
     if report and not report.passed:
-        return None, f"{reader.subject} fails its tests.\n{report.explain(reveal_answers=options.reveal_answers)}"
+        roles = ", ".join(map(spell, reader.cut_off))
+        lost = f" The view's file no longer grants SELECT to {roles}, which asks them." if roles else ""
+        reasons = report.explain(reveal_answers=options.reveal_answers)
+        return None, f"{reader.subject} fails its tests.{lost}\n{reasons}"
     if not meanwhile.passed:
         return None, (
             f"{reader.subject} would have the changed view before it has its new spec, and its served spec is not "

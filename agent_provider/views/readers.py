@@ -12,8 +12,8 @@ from agent_provider.definition.spec import Json, tool_types
 from agent_provider.deployed import reads
 from agent_provider.deployed.picture import Picture, Version, Withdrawal
 from agent_provider.evaluation.rules import gate_cost
-from agent_provider.evaluation.verdict import Verdict
 from agent_provider.planning.gating import Callees, Cases, Move, choose_tests
+from agent_provider.planning.record import has_passed
 from agent_provider.views.deciding import names
 
 if TYPE_CHECKING:  # The provider would pay for the loader at every start.
@@ -57,7 +57,7 @@ def served_views(name: Name, picture: Picture | None) -> set[Name]:
 
 
 def goes_back(agent: Definition, picture: Picture, fingerprints: reads.Fingerprints) -> bool:
-    """Whether its current or previous release passed with this spec on these very views."""
+    """Whether its current or previous release passed these smoke cases, with this spec on these very views."""
     current: Version | None = None
     previous: Version | None = None
     for version in (each for each in picture.versions if each.accepted):
@@ -69,7 +69,7 @@ def goes_back(agent: Definition, picture: Picture, fingerprints: reads.Fingerpri
     return any(
         each.spec_id == agent.spec_id
         and each.withdrawn != Withdrawal.ROLLED_BACK
-        and each.provenance.tests != Verdict.UNTESTED
+        and has_passed(each.provenance.passed, agent)
         and reads.on_same_views(each.provenance, agent, fingerprints)
         for each in (current, previous, rollback)
         if each

@@ -65,4 +65,4 @@ def retire(deployment: Deployment, record: Record, reporter: Reporter) -> None:
 def say_left_in_place(forgotten: Iterable[Name], reporter: Reporter) -> None:
     for name in sorted(forgotten):
         drop = views.drop_statement(name)
-        reporter.say(f"{name} was left in place with its grants, since others may use it. To drop it: {drop};")
+        reporter.say(f"{name} stays as it is, with its grants. Once no agent or person uses it, this drops it: {drop};")

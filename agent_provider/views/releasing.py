@@ -52,13 +52,14 @@ def release(request: Request, deployment: Deployment, reporter: Reporter) -> Rec
         examined = map_at_once(lambda pair: examine(request, scratch, tools, *pair), pairs)
         changes, writer = [each.change for each in examined], Writer(account)
         try:
-            reports = _prepare(request, examined, scratch, writer, tools)
+            reports, going_back = _prepare(request, examined, scratch, writer, tools)
             deployment.require_not_cancelled()  # From here on it runs to its end, so that Ctrl-C splits nothing.
             reporter.status("writing")
             writer.carry_out(changes)
         except Exception as error:  # A mistake of our own must not leave a release half done either.
             raise _failed(request, examined, writer, as_agent_error(error), reporter) from None
     deployment.gated |= reports
+    deployment.going_back |= going_back
     deployment.views |= {each.name: each.is_written and each.before is not None for each in changes}
     say_left_in_place(record.views.keys() - request.files.keys(), reporter)
     known = {each.name: Known({each.fingerprint: each.view}, each.view.grants) for each in changes}
@@ -67,28 +68,28 @@ def release(request: Request, deployment: Deployment, reporter: Reporter) -> Rec
 
 def _prepare(
     request: Request, examined: Sequence[Examined], scratch: ScratchViews, writer: Writer, tools: Tools
-) -> dict[Name, GateReport]:
-    """Everything that can stop the release before a real view is touched."""
+) -> tuple[dict[Name, GateReport], set[Name]]:
+    """All that can stop the release before a real view is touched. Gives what readers passed, and those going back."""
     if objections := [each.objection for each in examined if each.objection]:
         raise AgentError("\n".join(["no view was changed.", *objections]))
     changed = {change.name: copy for change, copy, _ in examined if copy and change.is_written}
-    if not changed:
-        return {}
-    stack = request.record.stack
-    readers = gating.find_readers(request.agents, list(changed), stack, tools)
+    stack, changes = request.record.stack, [each.change for each in examined]
+    readers = gating.find_readers(request.agents, changes, stack, tools)
     for view in changed:
         if why := untested(view, request.agents):
             tools.reporter.warn(f"no test covers {view} before users get it: {why}")
-    ours = reads.of_views({each.change.name: each.change.fingerprint for each in examined})
-    gated = gating.to_be_gated(readers, ours, tools)
+    ours = reads.of_views({each.name: each.fingerprint for each in changes})
+    returns = map_at_once(lambda reader: gating.is_going_back(reader, ours), readers)
+    going_back = {reader.name for reader, does in zip(readers, returns, strict=True) if does}
+    gated = [each for each in readers if each.name not in going_back and gating.can_be_gated(each)]
     stand_ins = {view: copy.name for view, copy in changed.items()}
     stand_ins |= _share(examined, gated, scratch, tools.deployment.account.identity.role)
     reports = gating.gate_readers(gated, stand_ins, request.stack_name, tools)
     together(
-        lambda: writer.require_as_found([each.change for each in examined]),
+        lambda: writer.require_as_found(changes),
         lambda: gating.require_as_they_were(readers if gated else (), stack),
     )
-    return reports
+    return reports, going_back
 
 
 def _share(

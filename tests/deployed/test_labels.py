@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_provider.deployed.evidence import Evidence, VersionRow
 from agent_provider.deployed.labels import FORMAT, MAX_COMMENT_BYTES
 from agent_provider.deployed.mark import Mark, RollbackIntent, SpecAtVersion, label_name, read_mark, with_mark
 from agent_provider.deployed.note import Note, Origin, Progress, Provenance, read_note, with_note, without_labels
+from agent_provider.deployed.resolving import resolve
 from agent_provider.errors import AgentError
+from agent_provider.planning.serving import write_labels
 from support.pictures import MARK
 from support.samples import texts
 
@@ -21,7 +24,7 @@ LONGEST_NOTE = Note(
     respelled="b" * 16,
     stack="c" * 12,
     stack_name=label_name(LONG, LONG),
-    provenance=Provenance("d" * 40, True, LONG, LONG),
+    provenance=Provenance("d" * 40, True, LONG, LONG, "abcd:" + ",".join(["f" * 6] * 16), "f" * 8, "ffffff,ffffff"),
     hand_made=True,
     served_before=MANY,
     rolled_back_spec_id=SPEC_ID,
@@ -38,8 +41,8 @@ def test_labels_leave_any_comment_as_it_was_and_hold_any_text(comment, name):
     assert with_mark(with_mark(comment, mark), None) == comment
 
 
-def test_a_note_stays_under_500_bytes():
-    assert len(LONGEST_NOTE.label.encode()) < 500
+def test_a_note_stays_under_650_bytes():
+    assert len(LONGEST_NOTE.label.encode()) < 650
 
 
 @given(st.integers(0, 1000), st.sampled_from(["A" * 40, "A" * 255, LONG]), st.booleans())
@@ -58,7 +61,10 @@ def test_no_file_makes_a_comment_longer_than_doctor_proves(entries, alias, share
             ["comment", "profile", "secure", "alias", "tags", "grants", "intelligence"], "f" * 6
         ),
     )
-    comment = with_mark(LONGEST_NOTE.label * shares_it_with_a_note, mark)
+    (step,) = write_labels(
+        resolve(Evidence({}, (VersionRow(1),))), mark, {1: LONGEST_NOTE} if shares_it_with_a_note else {}
+    )
+    comment = step.comment
     assert len(comment.encode()) <= MAX_COMMENT_BYTES
     assert read_mark(comment).completed_from([frozenset(), declared]).declared == declared
 

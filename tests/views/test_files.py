@@ -160,6 +160,13 @@ MISTAKES = [
     ("v.sql", ddl() + f"{GRANT} public", "4:", "policy forbids grants to PUBLIC"),
     ("v.sql", ddl(name="DEV.S.V"), "1:1", "policy does not allow the database DEV"),
     ("v.sql", ddl().replace("DB.DATA.ORDERS", "dev.DATA.ORDERS"), "2:21", "policy does not allow the database DEV"),
+    *[
+        ("v.sql", ddl().replace("DB.DATA.ORDERS", table), "2:", "policy does not allow the database DEV")
+        for table in ("dev..orders", "dev . data\n. orders", "(SELECT 1 FROM (dev.data.orders))")
+    ],
+    ("v.yaml", f"name: v\n{TABLES}  - base_table: {{definition: SELECT 1 FROM dev.s.t}}", "5:30", "the database DEV"),
+    ("v.sql", ddl(name="DB.DATA.Umsätze"), "1:33", "Put a part in double quotes"),
+    ("v.sql.j2", ddl(), "1:1", "warning: this is ignored"),
     ("v.sql", ddl(name="V" * 201), "1:1", "at most 200 characters"),
     ("v.sql", ddl(more=f" COMMENT = '{'x' * 1_000_000}'"), "1:1", "over the limit of 1,000,000 bytes"),
     ("v.yaml", "", "1:1", "needs a `name` and a list of `tables`"),
@@ -179,6 +186,10 @@ def test_a_mistake_has_its_file_and_line(name, text, place, words):
     stack = load({name: text}, policy={"databases": ["DB"], "forbiddenRoles": ["public"]})
     (problem,) = map(str, stack.problems)
     assert problem.startswith(f"stacks/views/{name}:{place}") and words in problem
+
+
+def test_one_mistake_that_is_made_many_times_does_not_bury_the_rest():
+    assert len(load({"v.sql": ddl(more=" ${var.unset}" * 5000)}).problems.errors) == 50
 
 
 def test_two_files_cannot_define_one_view():

@@ -61,6 +61,14 @@ def adopt_from(team, message, **settings):
     team.workspace.stack(adopt=[{"view": VIEW, "overwrite": fingerprint}], **settings)
 
 
+def router(callee):
+    caller = calling(callee)
+    both = {"tools": [*caller["tools"], *analyst()["tools"]]}
+    return reader() | {
+        "spec": caller | both | {"tool_resources": caller["tool_resources"] | analyst()["tool_resources"]}
+    }
+
+
 def model_goes_down(team):
     team.emulator.script.replies.insert(0, Reply(error="the model is down"))
 
@@ -180,13 +188,6 @@ def test_a_served_spec_counts_although_its_file_no_longer_reads_the_view(team):
 
 
 def test_readers_that_call_other_agents_can_all_be_created_at_once(team):
-    def router(callee):
-        caller = calling(callee)
-        both = {"tools": [*caller["tools"], *analyst()["tools"]]}
-        return reader() | {
-            "spec": caller | both | {"tool_resources": caller["tool_resources"] | analyst()["tool_resources"]}
-        }
-
     team.workspace.agent("plain", spec=spec())
     team.workspace.agent("to_plain", **router("plain"))
     team.workspace.agent("to_reader", **router("helper"))
@@ -209,6 +210,55 @@ def test_a_revert_ships_while_the_model_is_down_and_the_reverted_view_is_gated_a
     assert (metric_of(team.emulator), history(team)[-1]) == ("AVG", ("release for a view", "passed before"))
     write(team, "MEDIAN", form=form)
     assert "could not run" in stopped(team)
+
+
+def test_an_earlier_view_is_gated_if_it_never_passed_the_cases_that_the_file_has_now(team):
+    team.workspace.agent(**reader(smoke=[EVALS[0]]))
+    ship(team, "MAX")
+    team.workspace.agent(**reader())
+    ship(team, "AVG")
+    write(team, "MAX")
+    assert "fails its tests" in stopped(team)
+
+
+def test_an_edit_that_was_copied_into_the_file_is_gated_and_earns_no_way_back_by_failing(team):
+    team.workspace.agent(**reader(smoke=[EVALS[0]], evals={"cases": [SMOKE]}))
+    ship(team, "AVG")
+    edit_view(team.emulator, "MAX")
+    write(team, "MAX")
+    assert re.search("(?s)case 'margin'.*has changed already", stopped(team))
+    ship(team, "MEDIAN")
+    write(team, "MAX")
+    assert "fails its tests" in stopped(team)
+
+
+def test_a_revert_is_one_also_with_a_new_comment_or_after_the_cases_have_changed(team):
+    ship(team, "AVG")
+    team.workspace.agent(**reader(smoke=[SMOKE, EVALS[0]]))
+    ship(team, "AVG", "MEDIAN")
+    model_goes_down(team)
+    write(team, "AVG")
+    team.workspace.edit("stacks/views/revenue.sql", "  METRICS", "  -- As it was.\n  METRICS")
+    team.up()
+    assert (metric_of(team.emulator), team.status(code=0)["state"]) == ("AVG", "in sync")
+
+
+def test_a_revoke_is_gated_only_if_a_case_asks_as_that_role(team):
+    team.workspace.agent(**reader(smoke=[SMOKE | {"role": "analyst"}], grants={"usage": ["analyst"]}))
+    ship(team, "AVG", readers=["analyst", "intern"])
+    write(team, "AVG", readers=["intern"])
+    assert "no longer grants SELECT to ANALYST" in stopped(team)
+    model_goes_down(team)
+    ship(team, "AVG", readers=["analyst"])
+    assert (grantees(team), runs(team.emulator.statements)) == (["ANALYST"], [])
+
+
+def test_a_new_reader_is_gated_before_the_view_if_the_agents_that_it_calls_exist(team):
+    team.workspace.agent(**reader(smoke=[EVALS[0]]))
+    ship(team, "AVG")
+    team.workspace.agent("boss", **router("helper"))
+    write(team, "MAX")
+    assert "DB.S.BOSS, which reads" in stopped(team)
 
 
 def test_a_revert_of_spec_and_view_ships_also_after_a_rollback(team):
@@ -251,7 +301,7 @@ def replace_by_hand(team):
 @pytest.mark.parametrize(
     ("happening", "words"),
     [
-        (hold, "is held"),
+        (hold, "is held. Remove `hold`"),
         (roll_back, "under a rollback"),
         (replace_by_hand, "this stack has not marked it"),
         (lambda team: edit_live(team.emulator, "theirs"), "a draft was saved"),
@@ -296,7 +346,7 @@ def test_pull_shows_an_edit_and_the_file_that_holds_it_ships_with_no_write(team)
     assert not view_writes(team.emulator.statements)
     assert "is as stacks/views/revenue.sql says" in team.cli("pull", "stacks/views/revenue.sql").stderr
     assert (history(team)[-1], view_status(team, 0)["state"]) == (
-        ("release for a view", "no gate, smoke 1/1"),
+        ("release for a view", "smoke 1/1"),
         "in sync",
     )
 
@@ -453,7 +503,7 @@ def test_a_target_cannot_make_a_reader_claim_a_view_that_was_not_released(team):
     assert (metric_of(team.emulator), view_status(team, 1)["state"]) == ("MEDIAN", "different")
     team.engine.targets = []
     team.up()
-    assert (len(runs(team.emulator.statements)), view_status(team, 0)["state"]) == (1, "in sync")
+    assert (len(runs(team.emulator.statements)), view_status(team, 0)["state"]) == (2, "in sync")
 
 
 def test_after_lost_state_an_equal_view_is_taken_in_and_another_needs_adopt(team):
