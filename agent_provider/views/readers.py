@@ -121,5 +121,6 @@ def forecast(changed: Sequence[Name], agents: Sequence[StackAgent]) -> list[str]
         lines += [f"{view} is read by {names(readers)}"] if readers else []
         lines += [f"no test covers {view} before users get it: {why}"] if (why := untested(view, agents)) else []
     if runs := sum(least_runs(each) for each in agents if each.reads(changed)):
-        lines.append(f"Testing that takes at least {runs:,} agent run{'s' * (runs != 1)}, or fewer for a revert")
+        cost = f"{runs:,} agent run{'s' * (runs != 1)}"
+        lines.append(f"Testing takes at least {cost}, unless this is a revert or Snowflake has the view already")
     return lines

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from agent_provider.deployed.note import read_note
-from agent_provider.emulator import Reply
+from agent_provider.emulator import Fault, Reply
 from agent_provider.errors import AgentError
 from support.engine import IDENTITY, VIEWS, Engine
 from support.samples import NAME, analyst, calling, edit_live, response_of, runs, spec, writes
@@ -361,6 +361,18 @@ def test_a_view_that_equals_its_file_moves_in_and_out_with_no_write_no_run_and_n
         assert (len(history(team)), team.status(code=0)["state"]) == (1, "in sync")
     assert 'DROP SEMANTIC VIEW IF EXISTS "DB"."DATA"."REVENUE";' in team.engine.messages[-1]
     assert VIEWS not in team.engine.state and metric_of(team.emulator) == "AVG"
+
+
+def test_a_reader_whose_note_has_no_fingerprint_is_gated_once_when_its_view_moves_in(team):
+    edit_view(team.emulator, "AVG")
+    team.emulator.script.faults = [Fault(kind="error", statement="READ_YAML", times=2)]
+    team.up()
+    ship(team, "AVG")
+    assert (view_writes(team.emulator.statements), len(runs(team.emulator.statements))) == ([], 2)
+    ship(team, "MEDIAN")
+    model_goes_down(team)
+    ship(team, "AVG")
+    assert metric_of(team.emulator) == "AVG"
 
 
 def test_a_view_that_snowflake_begins_to_report_in_another_way_is_still_ours(team):
