@@ -30,7 +30,7 @@ class Goal:
     replace_if_owned_by: str | None = None
     # What state says that the file declared. It makes up for a mark that was lost or cut short.
     declared_before: frozenset[str] = frozenset()
-    # Of what the agent reads. They are read only where a new version may be made.
+    # Of what the agent reads. Empty unless it reads a view of the project.
     fingerprints: reads.Fingerprints = field(default_factory=dict)
 
     def noting(self, **facts: Any) -> "Goal":

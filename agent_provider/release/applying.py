@@ -40,10 +40,12 @@ def release(request: Request, deployment: Deployment, reporter: Reporter) -> Rel
         tools = Tools(deployment, copies, reporter)
         try:
             deployment.require_not_cancelled()
-            return apply(prepare(request, tools), tools)
+            prepared = prepare(request, tools)
         except AgentError as error:
-            error.args = (f"{error}{_views_that_went_ahead(request, deployment)}",)
+            if ahead := _views_that_went_ahead(request, deployment):
+                raise AgentError(f"{error}{ahead}") from None
             raise
+        return apply(prepared, tools)
 
 
 def _views_that_went_ahead(request: Request, deployment: Deployment) -> str:
@@ -168,4 +170,5 @@ def _failed(prepared: Prepared, planned: Plan, error: AgentError, tools: Tools) 
             record = replace(record, current=current, previous=previous)
     elif not (outcome.settled or taking_over):
         record = replace(_new_record(prepared, seen), failure=failure)
-    return ReleaseFailed(error, outcome.message, record, taking_over=taking_over and not outcome.settled)
+    message = outcome.message + _views_that_went_ahead(request, tools.deployment)
+    return ReleaseFailed(error, message, record, taking_over=taking_over and not outcome.settled)
