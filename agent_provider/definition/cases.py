@@ -72,6 +72,11 @@ class Case:
         return all(key == "may_fail" for key, _ in self.checks)
 
     @property
+    def runs(self) -> int:
+        """For one attempt."""
+        return len(self.turns)
+
+    @property
     def judge_calls(self) -> int:
         """For one attempt in which all else is right."""
         return sum(bool(turn.expect.result or turn.expect.rubric) for turn in self.turns)

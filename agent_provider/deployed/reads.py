@@ -4,7 +4,7 @@ The text is `<guard>:<slot>,<slot>,...`. The spec says which object each slot is
 objects they share slots, which keeps a note within its size.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from agent_provider.definition.agent import Definition
@@ -42,13 +42,17 @@ def objects_read(agent: Name, spec: Json) -> list[Target]:
     return sorted({each for each in found if each.parts and each.kind in (Kind.SEMANTIC_VIEW, Kind.STAGE_FILE)})
 
 
+def as_objects(views: Iterable[Name]) -> set[Target]:
+    return {Target(Kind.SEMANTIC_VIEW, name) for name in views}
+
+
 def of_views(fingerprints: Mapping[Name, str]) -> Fingerprints:
     return {Target(Kind.SEMANTIC_VIEW, name): each for name, each in fingerprints.items()}
 
 
 def on_same_views(tested: Provenance, agent: Definition, fingerprints: Fingerprints) -> bool:
     """Whether a version of the agent's spec was tested on the project's views as they are now."""
-    ours = of_views(agent.views).keys()
+    ours = as_objects(agent.views)
     found = doubts(tested.reads, objects_read(agent.name, agent.spec), fingerprints)
     # A shared slot may be in doubt for somebody else's object, so there the sources decide.
     return all(len(each.objects) > 1 and tested.views == agent.views_id for each in found if ours & set(each.objects))

@@ -10,7 +10,7 @@ from agent_provider.definition.names import Name
 from agent_provider.definition.references import Kind, Target, references
 from agent_provider.definition.spec import Json, analyst_tools, mapping, model_of
 from agent_provider.definition.view import View
-from agent_provider.deployed.reads import objects_read
+from agent_provider.deployed.reads import as_objects, objects_read
 from agent_provider.loading.settings import Settings
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class Needs:
 
 
 def needs_of(home: Schema, agents: list[Definition], settings: Settings, views: Sequence[View] = ()) -> Needs:
-    ours = {Target(Kind.SEMANTIC_VIEW, view.name) for view in views}
+    ours = as_objects(view.name for view in views)
     targets = [target for agent in agents for target in references(agent.name, agent.spec).values() if target.parts]
     cases = [case for agent in agents for case in (*agent.cases, *agent.evals.cases)]
     return Needs(

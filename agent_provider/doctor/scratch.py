@@ -20,7 +20,7 @@ from agent_provider.errors import AgentError
 from agent_provider.snowflake import deadline, views
 from agent_provider.snowflake.account import Account
 from agent_provider.snowflake.connection import Connection
-from agent_provider.snowflake.fingerprints import fingerprint, read_view
+from agent_provider.snowflake.fingerprints import fingerprint, read_function, read_view
 from agent_provider.snowflake.session import NOT_FOUND, Refused, ReplyLost, Rows, Session, retrying
 from agent_provider.snowflake.sql import identifier, literal
 from agent_provider.views.scratch import COMMAND, ScratchViews
@@ -145,8 +145,7 @@ class Scratch:
 
     def reads_yaml_by(self, readable: Name) -> str:
         """For a view that was just read in one of the two ways."""
-        function = f"SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW({literal(identifier(*readable))})"
-        return "call" if self.refusal(f"SELECT {function}") else "select"
+        return "call" if self.refusal(f"SELECT {read_function(readable)}") else "select"
 
     @contextmanager
     def second_session(self, **parameters: str) -> Iterator[Session]:

@@ -30,7 +30,7 @@ def deploy_costs(
     head: Stack, pairs: Sequence[Pair], views: ViewChanges, going_back: Collection[Name]
 ) -> tuple[Cost, Cost]:
     """In agent runs, and in calls of the judge."""
-    runs = _total(head, pairs, views, going_back, lambda case: len(case.turns))
+    runs = _total(head, pairs, views, going_back, lambda case: case.runs)
     return runs, _total(head, pairs, views, going_back, lambda case: case.judge_calls)
 
 

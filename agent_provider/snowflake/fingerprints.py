@@ -22,9 +22,13 @@ from agent_provider.snowflake.session import FORBIDDEN, NOT_FOUND, STATEMENT_TIM
 _PATIENCE_SECONDS = 15
 
 
+def read_function(view: Name) -> str:
+    return f"SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW({sql.literal(sql.identifier(*view))})"
+
+
 def read_view_text(account: Account, name: Name, timeout: float = STATEMENT_TIMEOUT_SECONDS) -> str:
     """Its definition as YAML, which can hold business data."""
-    function = f"SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW({sql.literal(sql.identifier(*name))})"
+    function = read_function(name)
     try:
         rows = account.session().read(f"SELECT {function}", timeout)
     except Refused as error:

@@ -10,7 +10,7 @@ from agent_provider.definition.properties import GRANTS, keys_in_use
 from agent_provider.definition.references import Kind, Target, called_agents
 from agent_provider.deployed.mark import Mark
 from agent_provider.deployed.picture import Picture
-from agent_provider.deployed.reads import Doubt, objects_read, of_views
+from agent_provider.deployed.reads import Doubt, as_objects, objects_read, of_views
 from agent_provider.loading.agents import LoadedAgent
 from agent_provider.loading.stack import Stack
 from agent_provider.planning.record import knowledge_of
@@ -53,9 +53,7 @@ def survey(account: Account, stack: Stack, stack_name: str) -> Survey:
         keys = keys_in_use(desired) | ({GRANTS.key} if forbidden else set())
         picture, _ = together(
             lambda: looking.look(account, desired.name, keys, knowledge_of(None, desired)),
-            lambda: fingerprints.of(
-                account, set(objects_read(desired.name, desired.spec)) - of_views(desired.views).keys()
-            ),
+            lambda: fingerprints.of(account, set(objects_read(desired.name, desired.spec)) - as_objects(desired.views)),
         )
         return assess(desired, picture, stack_name, held=agent.options.hold, forbidden_roles=forbidden), picture
 

@@ -9,7 +9,7 @@ from agent_provider.definition.agent import Definition, Grant
 from agent_provider.definition.references import Kind, Target
 from agent_provider.definition.view import View
 from agent_provider.deployed.picture import Version
-from agent_provider.deployed.reads import Doubt
+from agent_provider.deployed.reads import Doubt, as_objects
 from agent_provider.snowflake.views import Found
 from agent_provider.views.deciding import names
 
@@ -63,7 +63,7 @@ def _state(view: View, witnesses: Sequence[Witness]) -> tuple[ViewState, list[st
 
     def saw_it_change(witness: Witness) -> bool:
         """A slot that it shares with somebody else's object says nothing against it."""
-        ours = {Target(Kind.SEMANTIC_VIEW, name) for name in witness.agent.views}
+        ours = as_objects(witness.agent.views)
         return any(each.changed and ours.issuperset(each.objects) for each in doubts(witness))
 
     current = [each for each in witnesses if each.served.provenance.views == each.agent.views_id]

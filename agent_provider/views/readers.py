@@ -1,11 +1,11 @@
 """The agents that read a changed view: whether they let it go out, and what the gate asks of each."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from agent_provider.definition.agent import Definition, Options
-from agent_provider.definition.cases import Case, Expectation, GoldenSet, Turn
+from agent_provider.definition.cases import Expectation, GoldenSet, Turn
 from agent_provider.definition.names import Name
 from agent_provider.definition.references import views_read
 from agent_provider.definition.spec import Json, tool_types
@@ -29,8 +29,8 @@ class StackAgent:
     # It calls an agent that is released only after the views, so a test before them does not have the whole change.
     calls_later: bool = False
 
-    def reads(self, views: Collection[Name]) -> list[Name]:
-        return sorted(self.definition.views.keys() & views)
+    def reads(self, views: Collection[Name]) -> bool:
+        return not self.definition.views.keys().isdisjoint(views)
 
     @property
     def has_tests(self) -> bool:
@@ -95,12 +95,8 @@ def least_runs(agent: StackAgent) -> int:
     definition = agent.definition
     choice = choose_tests(Move.NEW_SPEC, Cases.CHANGED, definition, agent.options, Callees())
     evals = definition.evals if choice.evals else GoldenSet()
-    gate = gate_cost(definition.cases, evals, _runs, deployed=False)[0] if choice.gate else 0
-    return gate + sum(map(_runs, choice.probe))
-
-
-def _runs(case: Case) -> int:
-    return len(case.turns)
+    gate = gate_cost(definition.cases, evals, lambda case: case.runs, deployed=False)[0] if choice.gate else 0
+    return gate + sum(case.runs for case in choice.probe)
 
 
 def untested(view: Name, agents: Sequence[StackAgent]) -> str:
@@ -113,13 +109,17 @@ def untested(view: Name, agents: Sequence[StackAgent]) -> str:
     return "the stack has `gate: false`" if any(each.has_tests for each in readers) else "its readers have no cases"
 
 
+def untested_warnings(views: Iterable[Name], agents: Sequence[StackAgent]) -> list[str]:
+    return [f"no test covers {view} before users get it: {why}" for view in views if (why := untested(view, agents))]
+
+
 def forecast(changed: Sequence[Name], agents: Sequence[StackAgent]) -> list[str]:
     """For a preview, which knows only the files."""
     lines = []
     for view in changed:
         readers = [each.definition.name for each in agents if view in each.definition.views]
         lines += [f"{view} is read by {names(readers)}"] if readers else []
-        lines += [f"no test covers {view} before users get it: {why}"] if (why := untested(view, agents)) else []
+        lines += untested_warnings([view], agents)
     if runs := sum(least_runs(each) for each in agents if each.reads(changed)):
         cost = f"{runs:,} agent run{'s' * (runs != 1)}"
         lines.append(f"Testing takes at least {cost}, unless this is a revert or Snowflake has the view already")

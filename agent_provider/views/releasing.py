@@ -19,7 +19,7 @@ from agent_provider.snowflake.copies import Copies
 from agent_provider.views import gating
 from agent_provider.views.deciding import Change, names
 from agent_provider.views.examining import Examined, examine
-from agent_provider.views.readers import untested
+from agent_provider.views.readers import untested_warnings
 from agent_provider.views.record import Known, Record
 from agent_provider.views.refreshing import say_left_in_place
 from agent_provider.views.request import Request
@@ -75,9 +75,8 @@ def _prepare(
     changed = {change.name: copy for change, copy, _ in examined if copy and change.is_written}
     stack, changes = request.record.stack, [each.change for each in examined]
     readers = gating.find_readers(request.agents, changes, stack, tools)
-    for view in changed:
-        if why := untested(view, request.agents):
-            tools.reporter.warn(f"no test covers {view} before users get it: {why}")
+    for warning in untested_warnings(changed, request.agents):
+        tools.reporter.warn(warning)
     ours = reads.of_views({each.name: each.fingerprint for each in changes})
     returns = map_at_once(lambda reader: gating.is_going_back(reader, ours), readers)
     going_back = {reader.name for reader, does in zip(readers, returns, strict=True) if does}
